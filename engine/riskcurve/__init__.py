@@ -1,0 +1,1 @@
+"""A simulation engine for model selection."""

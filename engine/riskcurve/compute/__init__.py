@@ -1,0 +1,1 @@
+"""Compilation, vector instructions and random numbers."""

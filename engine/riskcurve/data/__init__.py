@@ -1,0 +1,1 @@
+"""Expressions, scaling and splits: what sources, schemes and families share."""

@@ -1,0 +1,1 @@
+"""From a block of replicates to running statistics."""

@@ -1,0 +1,66 @@
+"""Everything that a plugin imports."""
+
+from pydantic import Field
+
+from riskcurve.arrays import Array, Bools, Floats, Ints
+from riskcurve.compute import elementary, lanes
+from riskcurve.compute.kernel import helper, inline, kernel
+from riskcurve.compute.streams import Streams
+from riskcurve.contracts.base import API_VERSION, Settings, Simpler
+from riskcurve.contracts.family import Family, FamilySettings, Fits, Path, Status
+from riskcurve.contracts.regularizer import (
+    Penalty,
+    PenaltySettings,
+    Quadratic,
+    RowTransform,
+    Stopping,
+    StoppingRule,
+)
+from riskcurve.contracts.scheme import SplitScheme
+from riskcurve.contracts.sets import HeldOut, Scaling, Shape, Splits, TrainingSets
+from riskcurve.contracts.source import Context, Curve, Population, Probe, Sample, Simulation, Source
+from riskcurve.errors import InputError, SettingError, suggest
+
+__all__ = [
+    "API_VERSION",
+    "Array",
+    "Bools",
+    "Context",
+    "Curve",
+    "Family",
+    "FamilySettings",
+    "Field",
+    "Fits",
+    "Floats",
+    "HeldOut",
+    "InputError",
+    "Ints",
+    "Path",
+    "Penalty",
+    "PenaltySettings",
+    "Population",
+    "Probe",
+    "Quadratic",
+    "RowTransform",
+    "Sample",
+    "Scaling",
+    "SettingError",
+    "Settings",
+    "Shape",
+    "Simpler",
+    "Simulation",
+    "Source",
+    "SplitScheme",
+    "Splits",
+    "Status",
+    "Stopping",
+    "StoppingRule",
+    "Streams",
+    "TrainingSets",
+    "elementary",
+    "helper",
+    "inline",
+    "kernel",
+    "lanes",
+    "suggest",
+]

@@ -1,0 +1,1 @@
+"""Compiled solvers for models that are linear in their coefficients."""

@@ -1,0 +1,1 @@
+"""Penalties, stopping rules and row transformations."""
