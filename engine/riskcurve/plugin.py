@@ -19,6 +19,7 @@ from riskcurve.contracts.regularizer import (
 from riskcurve.contracts.scheme import SplitScheme
 from riskcurve.contracts.sets import HeldOut, Scaling, Shape, Splits, TrainingSets
 from riskcurve.contracts.source import Context, Curve, Population, Probe, Sample, Simulation, Source
+from riskcurve.data.expression import Expression
 from riskcurve.errors import InputError, SettingError, suggest
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "Bools",
     "Context",
     "Curve",
+    "Expression",
     "Family",
     "FamilySettings",
     "Field",
