@@ -1,0 +1,56 @@
+"""riskcurve run"""
+
+import contextlib
+import sys
+from pathlib import Path
+
+import click
+
+from riskcurve.analysis.text import printable
+from riskcurve_cli import process
+from riskcurve_cli.feedback import compile_notice, progress_bar
+from riskcurve_cli.show import print_summary
+
+
+@click.command()
+@click.argument("study", type=click.Path(path_type=Path))
+@click.option(
+    "-o", "--output", required=True, type=click.Path(path_type=Path), help="The HDF5 file to write."
+)
+@click.option("--threads", type=int, help="Worker threads.  [default: every CPU this process may use]")
+@click.option("--replicates", type=int, help="Replaces the study's number of replicates.")
+@click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replaces a key: data.n=50.")
+@click.option("--overwrite", is_flag=True, help="Start again, and replace the output.")
+@click.option("--quiet", is_flag=True, help="Print nothing but errors.")
+def run(
+    study: Path,
+    output: Path,
+    threads: int | None,
+    replicates: int | None,
+    overrides: tuple[str, ...],
+    overwrite: bool,
+    quiet: bool,
+) -> None:
+    """Run a study and print its summary.
+
+    If the output holds the same study, the run goes on from where it stopped.
+    """
+    from riskcurve.evaluation.plan import Plan
+    from riskcurve.study.load import load_study
+    from riskcurve.sweep.run import run_plan
+    from riskcurve.sweep.workers import Threads
+
+    process.keep_freed_memory()
+    with contextlib.ExitStack() as feedback:
+        progress = None
+        if not quiet:
+            feedback.enter_context(compile_notice())
+        plan = Plan(load_study(study, replicates=replicates, overrides=overrides))
+        if not quiet:
+            for note in plan.notes:
+                click.echo(printable(note))
+            if sys.stderr.isatty():
+                progress = feedback.enter_context(progress_bar(plan.cells * plan.replicates))
+        run_plan(plan, output, Threads(plan, threads), overwrite=overwrite, progress=progress)
+    if not quiet:
+        print_summary(output, with_notes=False)

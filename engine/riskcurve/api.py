@@ -1,0 +1,55 @@
+"""Running studies and reading results from Python."""
+
+import importlib
+import logging
+import os
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import xarray as xr
+from threadpoolctl import threadpool_limits
+
+from riskcurve.store.reading import open_result
+
+
+def run(
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    replicates: int | None = None,
+    threads: int | None = None,
+    overwrite: bool = False,
+    overrides: Sequence[str] = (),
+) -> xr.DataTree:
+    """Runs a study, given as the path of its file or as a dict, and returns the result.
+
+    An `output` that holds the same study is resumed or extended. With none, no file is kept.
+    `overrides` are KEY=VALUE strings, as for --set. Notes on the study go to the "riskcurve" logger.
+    """
+    # Imported here so that `load` does not wait for Numba.
+    from riskcurve.evaluation.plan import Plan
+    from riskcurve.study.load import load_study
+    from riskcurve.sweep.run import run_plan
+    from riskcurve.sweep.workers import Threads
+
+    # SciPy has a BLAS of its own, and only one that is loaded can be held to a thread.
+    importlib.import_module("scipy.linalg")
+    with threadpool_limits(1), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
+        plan = Plan(load_study(study, replicates=replicates, overrides=overrides))
+        for note in plan.notes:
+            logging.getLogger("riskcurve").warning(note)
+        path = Path(scratch, "result.h5") if output is None else Path(output)
+        run_plan(plan, path, Threads(plan, threads), overwrite=overwrite)
+        return load(path)
+
+
+def load(path: str | os.PathLike[str]) -> xr.DataTree:
+    """Reads a whole result, finished or not, into memory."""
+    with (
+        open_result(Path(path)),
+        Path(path).open("rb") as stream,
+        xr.open_datatree(stream, engine="h5netcdf") as tree,
+    ):
+        return tree.load()

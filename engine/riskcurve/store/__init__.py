@@ -1,0 +1,1 @@
+"""The result file: one HDF5 file that survives a crash at any moment."""

@@ -1,0 +1,1 @@
+"""Blocks of replicates, spread over workers and merged in order."""

@@ -1,0 +1,67 @@
+"""Where tasks run. Anything that offers `Workers` gives the same bits."""
+
+import os
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple, Protocol
+
+from riskcurve.errors import InputError
+from riskcurve.evaluation.cell import Block
+from riskcurve.evaluation.plan import Plan
+
+MAX_THREADS = 1024
+
+
+class Span(NamedTuple):
+    """One block of one cell."""
+
+    cell: int
+    start: int
+    stop: int
+
+
+class Outcome(NamedTuple):
+    blocks: list[Block]
+    seconds: float
+
+
+class Workers(Protocol):
+    @property
+    def count(self) -> int:
+        """How many tasks can run at once."""
+
+    def submit(self, spans: Sequence[Span]) -> Future[Outcome]: ...
+
+    def close(self) -> None:
+        """Gives up all tasks, without waiting for those that are running."""
+
+
+def run_task(plan: Plan, spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
+    began = time.perf_counter()
+    blocks = [plan.cell(span.cell).run(span.start, span.stop, cancelled) for span in spans]
+    return Outcome(blocks, time.perf_counter() - began)
+
+
+class Threads:
+    """Even one thread is a worker, since a long kernel on the main thread would hold up Ctrl-C."""
+
+    def __init__(self, plan: Plan, count: int | None = None) -> None:
+        if count is not None and not 1 <= count <= MAX_THREADS:
+            raise InputError(f"threads: must be from 1 to {MAX_THREADS:,}, not {count}.")
+        self.count = count or _usable_cpus()
+        self._plan = plan
+        self._cancelled = threading.Event()
+        self._pool = ThreadPoolExecutor(self.count, "riskcurve")
+
+    def submit(self, spans: Sequence[Span]) -> Future[Outcome]:
+        return self._pool.submit(run_task, self._plan, spans, self._cancelled)
+
+    def close(self) -> None:
+        self._cancelled.set()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _usable_cpus() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
