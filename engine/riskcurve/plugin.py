@@ -20,6 +20,7 @@ from riskcurve.contracts.scheme import SplitScheme
 from riskcurve.contracts.sets import HeldOut, Scaling, Shape, Splits, TrainingSets
 from riskcurve.contracts.source import Context, Curve, Population, Probe, Sample, Simulation, Source
 from riskcurve.data.expression import Expression
+from riskcurve.data.folds import given_splits, held_rows, holdout_splits, kfold_splits, leave_one_out_splits
 from riskcurve.errors import InputError, SettingError, suggest
 
 __all__ = [
@@ -60,9 +61,14 @@ __all__ = [
     "Streams",
     "TrainingSets",
     "elementary",
+    "given_splits",
+    "held_rows",
     "helper",
+    "holdout_splits",
     "inline",
     "kernel",
+    "kfold_splits",
     "lanes",
+    "leave_one_out_splits",
     "suggest",
 ]

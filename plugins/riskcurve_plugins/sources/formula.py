@@ -1,0 +1,102 @@
+"""A setting that is an expression in the inputs."""
+
+import re
+
+import numpy as np
+
+from riskcurve.plugin import Expression, Floats, SettingError
+from riskcurve_plugins.sources import quadrature
+from riskcurve_plugins.sources.laws import Law
+from riskcurve_plugins.sources.simulated import LARGEST, MOST_FEATURES, blaming
+
+_INPUT = re.compile(r"x([1-9][0-9]{0,17})?")
+_CHECKED_POINTS, _CHECKED_VALUES, _AVERAGED_VALUES = 4096, 2**20, 2**21
+_SCANNED_INPUTS, _ZOOMS, _ZOOM = 16, 6, 32
+# Places from 0 to 1 that come close to both ends but miss every round number, as real draws do.
+_SCAN = np.concatenate([[1e-9], (np.arange(_CHECKED_POINTS) + 0.5**0.5) / _CHECKED_POINTS, [1 - 1e-9]])
+
+
+class Formula:
+    """`x` is another name for `x1`. Every error is a `SettingError` that names `key`."""
+
+    def __init__(self, key: str, text: str, *, signed: bool = True) -> None:
+        self.key, self.signed = key, signed
+        with blaming(key):
+            self.expression = Expression(text, lambda name: bool(_INPUT.fullmatch(name)))
+        self.columns = {name: int(name[1:] or 1) - 1 for name in self.expression.variables}
+        self.used = sorted(set(self.columns.values()))
+        self.features = max(self.used, default=0) + 1
+        if self.features > MOST_FEATURES:
+            raise SettingError(key, f"x{self.features} is past the last possible input, x{MOST_FEATURES}.")
+        self._places = {name: self.used.index(column) for name, column in self.columns.items()}
+
+    def __call__(self, x: Floats) -> Floats:
+        """A new array of the values at (..., features) points."""
+        return self._checked(_named(x, self.columns))
+
+    def where_finite(self, x: Floats) -> Floats:
+        """As a call, but NaN where there is no finite value."""
+        values = self.expression.unchecked(_named(x, self.columns))
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def of_one_input(self, x: Floats) -> Floats:
+        """The unchecked values of a formula that uses at most one input."""
+        return self.expression.unchecked(dict.fromkeys(["x", *self.columns], x))
+
+    def check(self, law: Law) -> None:
+        """Looks for trouble all over the law's range: on a cloud of points, and along each input."""
+        inputs = max(len(self.used), 1)
+        cloud = law.fixed_points(min(_CHECKED_POINTS, _CHECKED_VALUES // inputs), inputs)
+        named = _named(cloud, self._places)
+        self._check_size(named, self._checked(named))
+        for place in range(min(len(self.used), _SCANNED_INPUTS)):
+            self._scan(law, cloud[0], place)
+
+    def mean_square(self, law: Law) -> float:
+        if len(self.used) < 2 and (rule := quadrature.resolve(self.of_one_input, law)):
+            return float(np.sum(rule.weights * rule.values**2))
+        points = 1 << (_AVERAGED_VALUES // len(self.used)).bit_length() - 1
+        return float(
+            np.mean(self._checked(_named(law.fixed_points(points, len(self.used)), self._places)) ** 2)
+        )
+
+    def _checked(self, named: dict[str, Floats]) -> Floats:
+        with blaming(self.key):
+            values = self.expression.evaluate(named)
+        if not self.signed and values.min() < 0:
+            place = self.expression.place(named, int(values.argmin()))
+            raise SettingError(self.key, f"it is negative{place}. A standard deviation is at least 0.")
+        return values
+
+    def _check_size(self, named: dict[str, Floats], values: Floats) -> None:
+        if np.abs(values).max() > LARGEST:
+            place = self.expression.place(named, int(np.abs(values).argmax()))
+            raise SettingError(self.key, f"its size is above {LARGEST:g}{place}. Rescale it.")
+
+    def _scan(self, law: Law, through: Floats, place: int) -> None:
+        """Checks a line along one input, and zooms in on its largest value to see if that is a pole.
+
+        Close to a bounded peak, or a mild one like that of log(x), the squared values add up to less and
+        less. Close to that of 1 / x they do not, and then no fit has a finite risk.
+        """
+
+        def line(x: Floats) -> dict[str, Floats]:
+            return {name: x if at == place else through[at] for name, at in self._places.items()}
+
+        low, high = law.reach()
+        inside = np.nextafter(low, high), np.nextafter(high, low)
+        x = np.clip(low + (high - low) * _SCAN, *inside)
+        sizes, step, masses = np.abs(self._checked(line(x))), (high - low) / _CHECKED_POINTS, []
+        for _ in range(_ZOOMS):
+            x = np.clip(x[sizes.argmax()] + step * np.linspace(-1, 1, 2 * _ZOOM + 1), *inside)
+            sizes = np.nan_to_num(np.abs(self.expression.unchecked(line(x))))
+            masses.append(np.sort(sizes)[_ZOOM // 2] * _ZOOM ** (-len(masses) / 2))
+            step /= _ZOOM
+        if masses[-1] > 0.3 * max(masses[:-1]):
+            near = self.expression.place(line(np.round(x, 8) + 0.0), int(sizes.argmax()))
+            raise SettingError(self.key, f"it is not finite{near}, and has no mean square. Avoid that pole.")
+
+
+def _named(x: Floats, columns: dict[str, int]) -> dict[str, Floats]:
+    # A constant takes its shape from the first input.
+    return {name: x[..., column] for name, column in (columns or {"x": 0}).items()}
