@@ -27,7 +27,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             message, status = "Interrupted.", INTERRUPTED
         click.echo("\n".join(map(printable, message.split("\n"))), err=True)
-        ctx.exit(status)
+        raise click.exceptions.Exit(status)
 
 
 @click.group(

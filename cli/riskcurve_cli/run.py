@@ -51,6 +51,6 @@ def run(
                 click.echo(printable(note))
             if sys.stderr.isatty():
                 progress = feedback.enter_context(progress_bar(plan.cells * plan.replicates))
-        run_plan(plan, output, Threads(plan, threads), overwrite=overwrite, progress=progress)
+        run_plan(plan, output, Threads(threads), overwrite=overwrite, progress=progress)
     if not quiet:
         print_summary(output, with_notes=False)

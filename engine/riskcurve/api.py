@@ -41,7 +41,7 @@ def run(
         for note in plan.notes:
             logging.getLogger("riskcurve").warning(note)
         path = Path(scratch, "result.h5") if output is None else Path(output)
-        run_plan(plan, path, Threads(plan, threads), overwrite=overwrite)
+        run_plan(plan, path, Threads(threads), overwrite=overwrite)
         return load(path)
 
 

@@ -107,7 +107,7 @@ def _plain(value: float | None) -> str:
 
 def _legend(summary: Summary) -> Iterator[str]:
     if summary.finite_data:
-        yield "± is one standard error from the finite number of held-out rows; more replicates do not cut it."
+        yield "± is one standard error from the finite held-out rows; more replicates do not cut it."
     else:
         yield "± is one standard error of the simulation; more replicates cut it."
     rows = (row for model in summary.models for row in model.rows)

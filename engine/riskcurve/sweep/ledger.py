@@ -5,25 +5,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcurve.evaluation.cell import Block
+from riskcurve.evaluation.cell import Block, Cell
 from riskcurve.evaluation.plan import Plan
-from riskcurve.evaluation.tally import Tally
+from riskcurve.evaluation.schedule import FIRST_CHECK
+from riskcurve.evaluation.tally import CellTally
 from riskcurve.store.format import StopReason
 from riskcurve.store.slots import State
 from riskcurve.store.values import Snapshot
 from riskcurve.store.writing import Store
 from riskcurve.sweep.workers import Span
 
-FIRST_PRECISION_CHECK = 1024
 _SAVE_SECONDS = 1.0
-_SAVE_SHARE = 0.05  # of the time, at most, goes to saving on the clock
 _UNSAVED_BYTES = 1 << 25
 _TALLY_OVERHEAD = 1 << 13
 
 
 @dataclass
 class _Account:
-    tally: Tally
+    tally: CellTally
     stored: int  # replicates in the file's state
     reason: StopReason = StopReason.UNFINISHED
     last_whole: State | None = None  # set aside before a partial block is merged
@@ -39,36 +38,36 @@ class Ledger:
         self.tally_bytes = _TALLY_OVERHEAD + max(plan.state_bytes, store.values.result_bytes)
         self.finished = store.values.reasons() != StopReason.UNFINISHED.value
         # Replicates that need no more work, over all cells.
-        self.settled = int(self.finished.sum()) * plan.replicates
+        self.settled = sum(np.where(self.finished, plan.replicates, store.values.done).tolist())
 
     def unfinished(self) -> list[int]:
-        return [int(cell) for cell in np.flatnonzero(~self.finished)]
+        return [int(index) for index in np.flatnonzero(~self.finished)]
 
-    def resume(self, cell: int) -> int:
+    def resume(self, index: int, cell: Cell) -> int:
         """The replicate that an unfinished cell goes on from."""
-        if not self._store.values.done[cell]:
+        if not (done := int(self._store.values.done[index])):
             return 0
-        account = self._restore(cell)
-        self.settled += account.stored
-        self._judge(cell, account)
-        if self.finished[cell]:
-            self._enter(cell, account)
+        account = self._restore(index, cell)
+        self.settled -= done - account.stored  # a partial block is run again
+        self._judge(index, account)
+        if self.finished[index]:
+            self._enter(index, account)
         return account.stored
 
     def add(self, span: Span, block: Block) -> None:
-        if self.finished[span.cell]:
+        if self.finished[span.index]:
             return  # under way when the cell reached its precision
-        account = self._unsaved.get(span.cell) or self._restore(span.cell)
+        account = self._unsaved.get(span.index) or self._restore(span.index, span.cell)
         if account.tally.count != span.start:
             raise RuntimeError(f"{span} does not follow replicate {account.tally.count}")
-        if span.stop < self._plan.cell(span.cell).block_end(span.start):
+        if span.stop < span.cell.block_end(span.start):
             account.last_whole, account.partial = self._state(account), True
         account.tally.merge(block.tally)
-        self._store.values.write_replicates(span.cell, span.start, block.kept)
-        self._store.values.write_whole(span.cell, block.fixed)
+        self._store.values.write_replicates(span.index, span.start, block.kept)
+        self._store.values.write_whole(span.index, block.fixed)
         self.settled += span.stop - span.start
-        self._judge(span.cell, account)
-        self._enter(span.cell, account)
+        self._judge(span.index, account)
+        self._enter(span.index, account)
 
     def save_if_due(self) -> None:
         if time.monotonic() >= self._save_at:
@@ -79,37 +78,36 @@ class Ledger:
             self.save()
 
     def save(self) -> None:
-        began = time.monotonic()
-        self._store.save([self._snapshot(cell, account) for cell, account in self._unsaved.items()])
+        self._store.save([self._snapshot(index, account) for index, account in self._unsaved.items()])
         self._unsaved.clear()
-        self._save_at = began + max(_SAVE_SECONDS, (time.monotonic() - began) / _SAVE_SHARE)
+        self._save_at = time.monotonic() + _SAVE_SECONDS
 
-    def _enter(self, cell: int, account: _Account) -> None:
-        if cell not in self._unsaved and len(self._unsaved) * self.tally_bytes > _UNSAVED_BYTES:
+    def _enter(self, index: int, account: _Account) -> None:
+        if index not in self._unsaved and len(self._unsaved) * self.tally_bytes > _UNSAVED_BYTES:
             self.save()
-        self._unsaved[cell] = account
+        self._unsaved[index] = account
 
-    def _restore(self, cell: int) -> _Account:
-        state = self._store.values.state(cell)
-        tally = self._plan.cell(cell).tally(state.data if state else None)
+    def _restore(self, index: int, cell: Cell) -> _Account:
+        state = self._store.values.state(index)
+        tally = cell.tally(state.data if state else None)
         return _Account(tally, tally.count)
 
-    def _judge(self, cell: int, account: _Account) -> None:
+    def _judge(self, index: int, account: _Account) -> None:
         count, precision = account.tally.count, self._plan.study.precision
-        checked = count >= FIRST_PRECISION_CHECK and count.bit_count() == 1
+        checked = count >= FIRST_CHECK and count.bit_count() == 1
         if precision is not None and checked and account.tally.precise(precision):
             account.reason = StopReason.PRECISION
         elif count == self._plan.replicates:
             account.reason = StopReason.REPLICATES
         else:
             return
-        self.finished[cell] = True
+        self.finished[index] = True
         self.settled += self._plan.replicates - count
 
-    def _snapshot(self, cell: int, account: _Account) -> Snapshot:
+    def _snapshot(self, index: int, account: _Account) -> Snapshot:
         tally = account.tally
         state = account.last_whole if account.partial else self._state(account)
-        return Snapshot(cell, tally.count, account.reason, tally.results(), tally.messages, state)
+        return Snapshot(index, tally.count, account.reason, tally.results(), tally.messages, state)
 
     @staticmethod
     def _state(account: _Account) -> State | None:

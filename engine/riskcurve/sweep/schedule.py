@@ -42,19 +42,21 @@ class Schedule:
         self._pace = min(max(seconds / task.cost, self._pace / 2), self._pace * 4)
 
     def _turns(self) -> Iterator[tuple[Span, float]]:
-        starts = {cell: self._ledger.resume(cell) for cell in self._ledger.unfinished()}
+        starts: dict[int, int | None] = dict.fromkeys(self._ledger.unfinished())
         seconds = _FIRST_TURN_SECONDS
         while starts:
-            for index, start in list(starts.items()):
+            for index, reached in list(starts.items()):
                 cell, spent = self._plan.cell(index), 0.0
+                start = self._ledger.resume(index, cell) if reached is None else reached
                 while spent < seconds and self._wants(index, start):
                     stop = min(cell.block_end(start), self._plan.replicates)
                     cost = _BLOCK_SECONDS + (stop - start) * cell.seconds
-                    yield Span(index, start, stop), cost
+                    yield Span(index, cell, start, stop), cost
                     start, spent = stop, spent + cost * self._pace
                 starts[index] = start
-            starts = {index: start for index, start in starts.items() if self._wants(index, start)}
+                if not self._wants(index, start):
+                    del starts[index]
             seconds *= 2
 
-    def _wants(self, cell: int, start: int) -> bool:
-        return start < self._plan.replicates and not self._ledger.finished[cell]
+    def _wants(self, index: int, start: int) -> bool:
+        return start < self._plan.replicates and not self._ledger.finished[index]

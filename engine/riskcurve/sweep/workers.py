@@ -8,8 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 from riskcurve.errors import InputError
-from riskcurve.evaluation.cell import Block
-from riskcurve.evaluation.plan import Plan
+from riskcurve.evaluation.cell import Block, Cell
 
 MAX_THREADS = 1024
 
@@ -17,7 +16,8 @@ MAX_THREADS = 1024
 class Span(NamedTuple):
     """One block of one cell."""
 
-    cell: int
+    index: int
+    cell: Cell  # carried along, since opening a cell again has a cost
     start: int
     stop: int
 
@@ -38,25 +38,24 @@ class Workers(Protocol):
         """Gives up all tasks, without waiting for those that are running."""
 
 
-def run_task(plan: Plan, spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
+def _run_task(spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
     began = time.perf_counter()
-    blocks = [plan.cell(span.cell).run(span.start, span.stop, cancelled) for span in spans]
+    blocks = [span.cell.run(span.start, span.stop, cancelled) for span in spans]
     return Outcome(blocks, time.perf_counter() - began)
 
 
 class Threads:
     """Even one thread is a worker, since a long kernel on the main thread would hold up Ctrl-C."""
 
-    def __init__(self, plan: Plan, count: int | None = None) -> None:
+    def __init__(self, count: int | None = None) -> None:
         if count is not None and not 1 <= count <= MAX_THREADS:
             raise InputError(f"threads: must be from 1 to {MAX_THREADS:,}, not {count}.")
         self.count = count or _usable_cpus()
-        self._plan = plan
         self._cancelled = threading.Event()
         self._pool = ThreadPoolExecutor(self.count, "riskcurve")
 
     def submit(self, spans: Sequence[Span]) -> Future[Outcome]:
-        return self._pool.submit(run_task, self._plan, spans, self._cancelled)
+        return self._pool.submit(_run_task, spans, self._cancelled)
 
     def close(self) -> None:
         self._cancelled.set()
