@@ -1,0 +1,114 @@
+"""Finds plugins by their entry points, and imports one only when it is named."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import Distribution, EntryPoint, entry_points
+from typing import Any, Literal, TypeAlias
+
+from riskcurve.contracts.base import API_VERSION, Plugin, Settings
+from riskcurve.contracts.family import Family
+from riskcurve.contracts.regularizer import Penalty, Quadratic, RowTransform, StoppingRule
+from riskcurve.contracts.scheme import Scheme
+from riskcurve.contracts.source import Source
+from riskcurve.errors import InputError, suggest
+
+Kind: TypeAlias = Literal["family", "regularizer", "source", "scheme"]
+
+GROUPS: Mapping[Kind, str] = {
+    "family": "riskcurve.families",
+    "regularizer": "riskcurve.regularizers",
+    "source": "riskcurve.sources",
+    "scheme": "riskcurve.schemes",
+}
+_CONTRACTS: Mapping[Kind, tuple[type[Plugin], ...]] = {
+    "family": (Family,),
+    "regularizer": (Quadratic, Penalty, StoppingRule, RowTransform),
+    "source": (Source,),
+    "scheme": (Scheme,),
+}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """One package's entry point for a name."""
+
+    entry: EntryPoint
+    package: str
+    version: str
+
+    @property
+    def built_in(self) -> bool:
+        return self.package == "riskcurve"
+
+
+@dataclass(frozen=True)
+class Found:
+    name: str
+    plugin: Any  # an instance of the contract of its kind
+    package: str
+    version: str
+
+
+def installed(kind: Kind) -> list[str]:
+    """The names that packages claim, whether or not they would load."""
+    return sorted(_scan()[kind])
+
+
+def claims(kind: Kind, name: str) -> list[Claim]:
+    """Every package that claims the name, riskcurve itself first. More than one is a clash."""
+    found = [Claim(entry, *_package(entry.dist)) for entry in _scan()[kind].get(name, ())]
+    return sorted(found, key=lambda claim: (not claim.built_in, claim.package))
+
+
+def find(kind: Kind, name: str) -> Found:
+    """A fresh instance of the plugin. A built-in keeps its name whoever else claims it."""
+    rivals = claims(kind, name)
+    if not rivals:
+        raise InputError(f"no {kind} is named {name!r}. {suggest(name, installed(kind))}")
+    claim = rivals[0]
+    if len(rivals) > 1 and not claim.built_in:
+        packages = " and ".join(f"{rival.package} {rival.version}" for rival in rivals)
+        raise InputError(f"the {kind} {name!r} is claimed by the packages {packages}. Keep only one of them.")
+    return Found(name, _instance(kind, claim), claim.package, claim.version)
+
+
+@cache
+def _scan() -> Mapping[Kind, Mapping[str, Sequence[EntryPoint]]]:
+    # Each call of `entry_points` reads a file of every installed package, so there is only one.
+    everything = entry_points()
+    named: dict[Kind, dict[str, list[EntryPoint]]] = {kind: {} for kind in GROUPS}
+    for kind, group in GROUPS.items():
+        for entry in everything.select(group=group):
+            named[kind].setdefault(entry.name, []).append(entry)
+    return named
+
+
+@cache
+def _package(distribution: Distribution) -> tuple[str, str]:
+    metadata = distribution.metadata
+    return metadata["Name"], metadata["Version"]
+
+
+def _instance(kind: Kind, claim: Claim) -> Any:
+    who = f"the {kind} {claim.entry.name!r} of the package {claim.package} {claim.version}"
+    try:
+        plugin = claim.entry.load()
+        breach = _breach(kind, plugin)
+        if breach is None:
+            return plugin()
+    except (Exception, SystemExit) as error:
+        breach = f"failed to load ({type(error).__name__}: {error})"
+    raise InputError(f"{who} {breach}. Repair, upgrade or uninstall that package.")
+
+
+def _breach(kind: Kind, plugin: Any) -> str | None:
+    """How the object falls short of the contract of its kind, if it does."""
+    if not (isinstance(plugin, type) and issubclass(plugin, _CONTRACTS[kind])):
+        return f"is not a subclass of {' or '.join(contract.__name__ for contract in _CONTRACTS[kind])}"
+    version = getattr(plugin, "api_version", None)
+    if version != API_VERSION:
+        return f"has api_version {version!r}, and this riskcurve needs {API_VERSION}"
+    if not (isinstance(plugin.Settings, type) and issubclass(plugin.Settings, Settings)):
+        return "has Settings that are not a subclass of riskcurve.plugin.Settings"
+    return None
