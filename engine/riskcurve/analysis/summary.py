@@ -77,7 +77,7 @@ def summarise(path: Path) -> Summary:
     with open_result(path) as file:
         done, reasons = np.asarray(file[DONE]), np.asarray(file[REASON]).astype(str)
         groups = {name: node for name, node in file.items() if "family" in node.attrs}
-        finite_data = file.attrs["source"] == "table" or any("test_se" in group for group in groups.values())
+        finite_data = any("test_se" in group for group in groups.values())
         started = np.flatnonzero(done)
         cells = [np.unravel_index(cell, done.shape) for cell in started[_spread(len(started), MAX_CELLS)]]
         return Summary(

@@ -146,4 +146,8 @@ def _allocate(node: h5py.Group, name: str, shape: tuple[int, ...], dtype: np.dty
     """A contiguous dataset whose place in the file is fixed from now on."""
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    return node.create_dataset(name, shape, dtype, dcpl=properties, fill_time="never")
+    properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
+    properties.set_obj_track_times(False)
+    # Not `create_dataset`, which drops these properties for a scalar.
+    kind, space = h5py.h5t.py_create(np.dtype(dtype)), h5py.h5s.create_simple(shape)
+    return h5py.Dataset(h5py.h5d.create(node.id, name.encode(), kind, space, dcpl=properties))

@@ -59,7 +59,7 @@ class Ledger:
             return  # under way when the cell reached its precision
         account = self._unsaved.get(span.index) or self._restore(span.index, span.cell)
         if account.tally.count != span.start:
-            raise RuntimeError(f"{span} does not follow replicate {account.tally.count}")
+            raise RuntimeError(f"a block from {span.start} cannot follow {account.tally.count} replicates")
         if span.stop < span.cell.block_end(span.start):
             account.last_whole, account.partial = self._state(account), True
         account.tally.merge(block.tally)
