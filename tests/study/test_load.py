@@ -217,6 +217,7 @@ REFUSED = [
     (DATA + MODEL + "degree = {}", "models.m.degree.from"),
     (DATA + MODEL + "degree = { form = 1, to = 3 }", "Did you mean 'from'?"),
     (DATA + MODEL + 'degree = { from = "a", to = 3 }', "models.m.degree.from: expected"),
+    (DATA + MODEL + "degree = { from = nan, to = 1 }", "models.m.degree.from: should be a finite"),
     (DATA + MODEL + "degree = { from = 1, to = inf }", "models.m.degree.to"),
     (DATA + MODEL + "degree = { from = 1, to = 3, step = 0 }", "never get"),
     (DATA + MODEL + "degree = { from = 1, to = 3, step = -1 }", "never get"),

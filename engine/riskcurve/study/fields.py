@@ -115,11 +115,12 @@ def _complaint(schema: type[Settings], errors: Sequence[Any]) -> SettingError:
         return SettingError(name, f"expected {expected}, not {shown(errors[0]['input'])}.")
     if cause := error.get("ctx", {}).get("error"):
         return cause if isinstance(cause, SettingError) else SettingError(name, str(cause))
-    field, given = schema.model_fields[name], error["input"]
+    fields = {field.alias or key: field for key, field in schema.model_fields.items()}
+    given = error["input"]
     if error["type"] == "missing":
-        return SettingError(name, f"this setting is required. {field.description or ''}".strip())
+        return SettingError(name, f"this setting is required. {fields[name].description or ''}".strip())
     if error["type"] == "literal_error" and isinstance(given, str):
-        choices = suggest(given, _words(field.annotation))
+        choices = suggest(given, _words(fields[name].annotation))
         return SettingError(name, f"{shown(given)} is not known. {choices}")
     return SettingError(name, f"{error['msg'].removeprefix('Input ')}, not {shown(given)}.")
 

@@ -7,7 +7,7 @@ from riskcurve.study import limits
 from riskcurve.study.fields import shown
 from riskcurve.study.model import Axis, Study
 
-_ROOT = ("selection", "replicates_done", "stop_reason", "state")
+_ROOT = ("selection", "replicates_done", "stop_reason", "state", "resume_state")
 _DIMENSIONS = ("quantile", "rule", "term", "point", "sample", "row", "column", "class", "replicate", "model")
 _MEANS = (
     *("risk", "bias2", "variance", "noise", "train_error", "bayes_risk", "bias2_plus_noise"),
@@ -16,6 +16,7 @@ _MEANS = (
 _OTHERS = (
     *("risk_quantile", "heavy_tail", "unconverged", "failed", "stopped_step", "fold_se", "chosen"),
     *("coef", "selected_share", "fit_mean", "fit_variance", "true_mean", "sample_fit"),
+    *("test_se", "point_x", "sample_x", "sample_y"),
 )
 RESERVED = frozenset(
     (*_ROOT, *_DIMENSIONS, *_MEANS, *_OTHERS),

@@ -108,8 +108,8 @@ class Paths:
         grid = self._parts[place].grid
         for axis in grid.axes:
             if name in self._family.path and axis.key == f"{grid.table.key}.{field}":
-                one_type = len(set(map(type, axis.values))) == 1
-                return axis if one_type and axis.values[0] is not None else None
+                # Values that no one array can hold, such as None among numbers, are looped over.
+                return axis if set(map(type, axis.values)) in ({int}, {float}, {bool}, {str}) else None
         return None
 
     def _build(self, tied: _Tied) -> _Built:
@@ -129,16 +129,17 @@ class Paths:
         ]
 
     def _path(self, settings: Sequence[Any]) -> Path:
-        penalty, stopping, transforms = None, None, []
+        penalty, stopping, transforms = None, None, {}
         for part, own in zip(self._parts, settings, strict=True):
             if part.kind == "penalty":
                 penalty = (part.plugin, own)
             elif part.kind == "stopping":
                 stopping = part.plugin.stopping(own)
             elif part.kind == "rows":
-                transforms.append((part.plugin, own))
-        transforms.sort(key=lambda transform: transform[0].after_scaling)
-        return Path(settings[0], self._arrays(settings), penalty, stopping, tuple(transforms))
+                transforms[part.plugin.after_scaling, part.grid.table.key] = (part.plugin, own)
+        # Names settle the rest of the order, so that moving a line of the study changes no number.
+        ordered = tuple(transforms[rank] for rank in sorted(transforms))
+        return Path(settings[0], self._arrays(settings), penalty, stopping, ordered)
 
     def _arrays(self, settings: Sequence[Any]) -> Mapping[str, Array]:
         arrays = {}
