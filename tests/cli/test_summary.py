@@ -49,7 +49,7 @@ def starred(text):
 
 def test_values_are_rounded_to_their_errors_and_the_best_is_marked(show):
     text = show({"risk": [1.23456, 0.54321, 7e9], "risk_se": [0.0123, 0.00456, 3e9]})
-    assert "1.235 ± 0.012" in text and "7.0e+09 ± 3e+09" in text
+    assert "1.235 ± 0.012" in " ".join(text.split()) and "7.0e+09 ± 3e+09" in text
     assert starred(text) == [["*", "1", "0.543", "±", "0.005", "1"]]
 
 

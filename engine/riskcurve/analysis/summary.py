@@ -75,7 +75,7 @@ class Summary:
 
 def summarise(path: Path) -> Summary:
     with open_result(path) as file:
-        done, reasons = np.asarray(file[DONE]), np.asarray(file[REASON]).astype(str)
+        done, reasons = np.asarray(file[DONE]), np.asarray(file[REASON].asstr()[()])
         groups = {name: node for name, node in file.items() if "family" in node.attrs}
         finite_data = any("test_se" in group for group in groups.values())
         started = np.flatnonzero(done)

@@ -6,6 +6,7 @@ FORMAT_VERSION = 1
 
 DONE = "replicates_done"
 REASON = "stop_reason"
+REASON_WORDS = "stop_reason_words"
 STATE = "resume_state"
 REPLICATE = "replicate"  # the one dimension whose length depends on the number of replicates
 
@@ -13,9 +14,7 @@ MESSAGE = "message"  # an attribute of each variable named FAILED
 MESSAGE_BYTES = 512
 FAILED = "failed"
 
-# 16 bytes on a 16-byte boundary never straddle a disk sector, so a crash cannot tear a word.
-REASON_TYPE = "S16"
-ALIGNMENT = 16
+REFERENCE_BYTES = 16  # of a string in a dataset; datasets are aligned to it
 
 
 class StopReason(StrEnum):

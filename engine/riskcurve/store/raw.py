@@ -51,7 +51,7 @@ class Region:
             written = os.pwrite(self.descriptor, data, position)
             data, position = data[written:], position + written
 
-    def fill(self, value: float | str) -> None:
+    def fill(self, value: float) -> None:
         values = np.full(min(self.size, _BYTES_AT_ONCE // self.dtype.itemsize), value, self.dtype)
         for start, length in self._stretches(self.size):
             self.write(start, values[:length])

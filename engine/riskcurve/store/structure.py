@@ -18,10 +18,8 @@ from riskcurve.store.slots import region_bytes
 T = TypeVar("T")
 
 MAX_FILE_BYTES = 10**12
-_TYPES = {"float": np.dtype("<f8"), "bool": np.dtype("i1")}
+_TYPES: dict[str, np.dtype] = {"float": np.dtype("<f8"), "bool": np.dtype("i1")}
 _LABELS_AT_ONCE = 1 << 20
-# netCDF readers take a scale of this name for a bare dimension, and so neither list nor load it.
-_NOT_A_VARIABLE = "This is a netCDF dimension but not a netCDF variable."
 
 
 def cell_count(layout: Layout) -> int:
@@ -38,7 +36,7 @@ def arrangement(layout: Layout) -> str:
 def file_bytes(layout: Layout, state_bytes: int) -> int:
     """The size of the file, but for a few kilobytes of headers a group."""
     cells = cell_count(layout)
-    total = cells * (8 + np.dtype(names.REASON_TYPE).itemsize) + region_bytes(cells, state_bytes)
+    total = cells * (8 + names.REFERENCE_BYTES) + region_bytes(cells, state_bytes)
     lengths: dict[str, dict[str, int]] = {".": {}}
     for group in layout.groups:
         own = {dimension.name: len(dimension.labels) for dimension in group.dimensions}
@@ -72,14 +70,14 @@ def lay_out(path: Path, layout: Layout, state_bytes: int) -> None:
         libver=("earliest", "v108"),
         locking=False,
         track_order=True,
-        alignment_interval=names.ALIGNMENT,
+        alignment_interval=names.REFERENCE_BYTES,
     ) as file:
         file.attrs["format_version"] = names.FORMAT_VERSION
         file.attrs.update(layout.attributes)
         cell_scales = [_add_scale(file, dimension) for dimension in layout.cell_dimensions]
         _add_progress(file, cell_scales)
         state = _allocate(file, names.STATE, (max(region_bytes(cell_count(layout), state_bytes), 1),), "u1")
-        state.make_scale(f"{_NOT_A_VARIABLE}{len(state):10}")
+        _hide(state)
         state.attrs.update(state_bytes=state_bytes, arrangement=arrangement(layout))
         scales: dict[str, dict[str, h5py.Dataset]] = {".": {}}
         for group in layout.groups:
@@ -92,8 +90,14 @@ def _inherited(known: Mapping[str, T], group: Group) -> T:
 
 def _add_progress(file: h5py.File, cell_scales: list[h5py.Dataset]) -> None:
     _add_variable(file, names.DONE, cell_scales, "<i8", "replicates done")
-    reason = _add_variable(file, names.REASON, cell_scales, names.REASON_TYPE, "why the cell stopped")
-    reason.attrs["_Encoding"] = "utf-8"  # xarray then gives text, not bytes
+    _add_variable(file, names.REASON, cell_scales, h5py.string_dtype(), "why the cell stopped")
+    words = [reason.value for reason in names.StopReason]
+    _hide(file.create_dataset(names.REASON_WORDS, data=words, dtype=h5py.string_dtype()))
+
+
+def _hide(dataset: h5py.Dataset) -> None:
+    """netCDF readers take a scale of this name for a bare dimension, and neither list nor load it."""
+    dataset.make_scale(f"This is a netCDF dimension but not a netCDF variable.{len(dataset):10}")
 
 
 def _add_group(
@@ -143,11 +147,10 @@ def _add_variable(
 
 
 def _allocate(node: h5py.Group, name: str, shape: tuple[int, ...], dtype: np.dtype | str) -> h5py.Dataset:
-    """A contiguous dataset whose place in the file is fixed from now on."""
+    """A contiguous dataset whose place in the file is fixed from now on. HDF5 leaves it unwritten."""
     properties = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     properties.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
-    properties.set_fill_time(h5py.h5d.FILL_TIME_NEVER)
     properties.set_obj_track_times(False)
     # Not `create_dataset`, which drops these properties for a scalar.
-    kind, space = h5py.h5t.py_create(np.dtype(dtype)), h5py.h5s.create_simple(shape)
+    kind, space = h5py.h5t.py_create(np.dtype(dtype), logical=True), h5py.h5s.create_simple(shape)
     return h5py.Dataset(h5py.h5d.create(node.id, name.encode(), kind, space, dcpl=properties))

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import BinaryIO
+from typing import IO
 
 import h5py
 import numpy as np
@@ -14,6 +14,7 @@ from riskcurve.layout import Layout
 from riskcurve.store import format as names
 from riskcurve.store.format import StopReason
 from riskcurve.store.raw import Region
+from riskcurve.store.reasons import Reasons
 from riskcurve.store.slots import Slots, State
 from riskcurve.store.structure import cell_count
 
@@ -33,7 +34,7 @@ class Snapshot:
 class Values:
     """`file` is needed only while this is being made. `stream`, on the same file, must stay open."""
 
-    def __init__(self, file: h5py.File, stream: BinaryIO, layout: Layout) -> None:
+    def __init__(self, file: h5py.File, stream: IO[bytes], layout: Layout) -> None:
         self._stream = stream
         self._cells = cell_count(layout)
         self._cell_axes = len(layout.cell_dimensions)
@@ -48,9 +49,8 @@ class Values:
                     self._by_replicate.add(path)
                 if variable.name == names.FAILED:
                     self._messages[path] = dataset.attrs[names.MESSAGE].decode(errors="replace")
-        self._done, self._reasons, state = (
-            Region.of(file[name], stream.fileno()) for name in (names.DONE, names.REASON, names.STATE)
-        )
+        self._done, state = (Region.of(file[name], stream.fileno()) for name in (names.DONE, names.STATE))
+        self.reasons = Reasons(file, stream.fileno())
         self._slots = Slots(state, self._cells, int(file[names.STATE].attrs["state_bytes"]))
         self.done = self._done.read(0, self._cells)
 
@@ -60,9 +60,6 @@ class Values:
         regions = (region for path, region in self._regions.items() if path not in self._by_replicate)
         return sum(region.size * region.dtype.itemsize for region in regions) // self._cells
 
-    def reasons(self) -> Array:
-        return self._reasons.read(0, self._cells).astype(str)
-
     def state(self, cell: int) -> State | None:
         return self._slots.read(cell, int(self.done[cell]))
 
@@ -70,7 +67,7 @@ class Values:
         """Marks all work as not done."""
         for region in self._regions.values():
             region.fill(_blank(region))
-        self._reasons.fill(StopReason.UNFINISHED.value)
+        self.reasons.write(0, [StopReason.UNFINISHED] * self._cells)
         self._done.fill(0)
         self.done[:] = 0
 
@@ -91,8 +88,8 @@ class Values:
         self._write_messages(old._messages)
         self.done[:] = old.done
         self._done.write(0, self.done)
-        precise = old.reasons() == StopReason.PRECISION.value
-        self._reasons.write(0, np.where(precise, StopReason.PRECISION.value, StopReason.UNFINISHED.value))
+        for cell in np.flatnonzero(old.reasons.equal(StopReason.PRECISION)).tolist():
+            self.reasons.write(cell, [StopReason.PRECISION])
 
     def write_replicates(self, cell: int, start: int, kept: Mapping[str, Array]) -> None:
         """Writes arrays whose last axis is the replicates from `start` on."""
@@ -126,7 +123,7 @@ class Values:
         self._sync()
         # A reason that a power cut loses is found again from the state.
         for run in runs:
-            self._reasons.write(run[0].cell, [snapshot.reason.value for snapshot in run])
+            self.reasons.write(run[0].cell, [snapshot.reason for snapshot in run])
 
     def _write_results(self, run: Sequence[Snapshot]) -> None:
         """One write a variable, however many cells there are."""

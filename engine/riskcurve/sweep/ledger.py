@@ -36,7 +36,7 @@ class Ledger:
         self._unsaved: dict[int, _Account] = {}
         self._save_at = time.monotonic() + _SAVE_SECONDS
         self.tally_bytes = _TALLY_OVERHEAD + max(plan.state_bytes, store.values.result_bytes)
-        self.finished = store.values.reasons() != StopReason.UNFINISHED.value
+        self.finished = ~store.values.reasons.equal(StopReason.UNFINISHED)
         # Replicates that need no more work, over all cells.
         self.settled = sum(np.where(self.finished, plan.replicates, store.values.done).tolist())
 

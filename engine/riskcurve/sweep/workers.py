@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from riskcurve.errors import InputError
@@ -13,7 +14,8 @@ from riskcurve.evaluation.cell import Block, Cell
 MAX_THREADS = 1024
 
 
-class Span(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Span:
     """One block of one cell."""
 
     index: int
