@@ -86,12 +86,14 @@ class Formula:
         low, high = law.reach()
         inside = np.nextafter(low, high), np.nextafter(high, low)
         x = np.clip(low + (high - low) * _SCAN, *inside)
-        sizes, step, masses = np.abs(self._checked(line(x))), (high - low) / _CHECKED_POINTS, []
-        for _ in range(_ZOOMS):
-            x = np.clip(x[sizes.argmax()] + step * np.linspace(-1, 1, 2 * _ZOOM + 1), *inside)
+        sizes, masses = np.abs(self._checked(line(x))), []
+        for zoom in range(_ZOOMS):
+            window = 1 / (_CHECKED_POINTS * _ZOOM**zoom)
+            x = np.clip(
+                x[sizes.argmax()] + (high - low) * window * np.linspace(-1, 1, 2 * _ZOOM + 1), *inside
+            )
             sizes = np.nan_to_num(np.abs(self.expression.unchecked(line(x))))
-            masses.append(np.sort(sizes)[_ZOOM // 2] * _ZOOM ** (-len(masses) / 2))
-            step /= _ZOOM
+            masses.append(np.sort(sizes)[_ZOOM // 2] * window**0.5)
         if masses[-1] > 0.3 * max(masses[:-1]):
             near = self.expression.place(line(np.round(x, 8) + 0.0), int(sizes.argmax()))
             raise SettingError(self.key, f"it is not finite{near}, and has no mean square. Avoid that pole.")

@@ -96,7 +96,8 @@ class Uniform(Law):
 
     def recurrence(self, count: int) -> Floats:
         k = np.arange(1.0, count + 1)
-        return k / np.sqrt(4 * k * k - 1)
+        steps: Floats = k / np.sqrt(4 * k * k - 1)
+        return steps
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ class Normal(Law):
         return self.mean + self.sd * t
 
     def density(self, x: Floats) -> Floats:
-        return np.exp(-0.5 * self.standard(x) ** 2) / (self.sd * math.sqrt(math.tau))
+        bell: Floats = np.exp(-0.5 * self.standard(x) ** 2)
+        return bell / (self.sd * math.sqrt(math.tau))
 
     def recurrence(self, count: int) -> Floats:
         return np.sqrt(np.arange(1.0, count + 1))

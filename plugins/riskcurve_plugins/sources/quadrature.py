@@ -14,6 +14,7 @@ Integrand = Callable[[Floats], Floats]
 
 _NODES, _MOST_PANELS, _MOST_HALVINGS = 16, 2**16, 60
 _TOLERANCE = 1e-13  # for each panel, as a share of the function's variance
+_TAIL = 20.0  # in standard units
 _ROUNDING = 100 * 2.0**-52
 # Where a panel's polynomial is compared with the function. Only a check at the very edge sees a jump
 # that lies beyond the outermost node.
@@ -42,7 +43,8 @@ def resolve(function: Integrand, law: Law) -> Rule | None:
             rough = _are_rough(function, law, left, right, rule, mean, spread)
             settled.append(Rule(*(part[~rough].ravel() for part in rule)))
             if not rough.any():
-                return Rule(*map(np.concatenate, zip(*settled, strict=True)))
+                whole = Rule(*map(np.concatenate, zip(*settled, strict=True)))
+                return whole if _tails_vanish(whole, law) else None
             if sum(len(done.x) for done in settled) // _NODES + 2 * rough.sum() > _MOST_PANELS:
                 return None
             middle = (left[rough] + right[rough]) / 2
@@ -107,6 +109,12 @@ def _on_panels(function: Integrand, law: Law, left: Floats, right: Floats) -> Ru
 def _moments(rule: Rule) -> tuple[float, float]:
     mean = float(np.sum(rule.weights * rule.values))
     return mean, math.sqrt(np.sum(rule.weights * (rule.values - mean) ** 2))
+
+
+def _tails_vanish(rule: Rule, law: Law) -> bool:
+    """Whether the function grows slowly enough for the panels to hold all of its mean square."""
+    squares = rule.weights * rule.values**2
+    return bool(squares[np.abs(law.standard(rule.x)) > _TAIL].sum() <= _TOLERANCE * squares.sum())
 
 
 def _are_rough(
