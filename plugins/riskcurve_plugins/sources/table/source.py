@@ -1,0 +1,99 @@
+"""The plugin: it reads each table once, and opens a sample of it for each cell."""
+
+import hashlib
+import threading
+from collections.abc import Hashable, Mapping
+from pathlib import Path
+from typing import Any
+
+from riskcurve.plugin import API_VERSION, Context, SettingError, Source, suggest
+from riskcurve_plugins.sources.table.dataset import Dataset
+from riskcurve_plugins.sources.table.formats import read_file, read_frame
+from riskcurve_plugins.sources.table.sample import TableSample
+from riskcurve_plugins.sources.table.settings import TableSettings
+from riskcurve_plugins.sources.table.sheet import Sheet
+
+_FINGERPRINTS = {"path": "table_sha256", "test_path": "test_table_sha256"}
+
+
+class Table(Source):
+    """Rows of a CSV or other text file, a workbook, a Parquet file or a DataFrame."""
+
+    api_version = API_VERSION
+    Settings = TableSettings
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        # A DataFrame is known by its id, so it is held: no other can then take that id.
+        self._sheets: dict[Hashable, tuple[Sheet, Any]] = {}
+        self._datasets: dict[Hashable, Dataset] = {}
+        self._digests: dict[str, set[str]] = {}
+        self._untested: set[int] = set()
+
+    def open(self, settings: TableSettings, context: Context) -> TableSample:
+        key = (context, *(_identity(value) for name, value in vars(settings).items() if name != "n"))
+        with self._lock:
+            if key not in self._datasets:
+                sheet = self._read("path", settings, context.folder)
+                test = (
+                    None if settings.test_path is None else self._read("test_path", settings, context.folder)
+                )
+                self._datasets[key] = Dataset(sheet, test, settings, context.reserved)
+            sample = TableSample(self._datasets[key], settings.n)
+            if settings.n is not None and sample.test_x is None:
+                self._untested.add(settings.n)
+        return sample
+
+    def notes(self) -> list[str]:
+        notes = list(dict.fromkeys(note for data in self._datasets.values() for note in data.notes))
+        if self._untested:
+            notes.append(
+                f"From n = {min(self._untested):,}, too few rows are left to test on, so there is no risk."
+            )
+        return notes
+
+    def fingerprints(self) -> Mapping[str, str]:
+        return {name: _combined(digests) for name, digests in self._digests.items()}
+
+    def _read(self, setting: str, settings: TableSettings, folder: Path) -> Sheet:
+        location = getattr(settings, setting)
+        sheet = settings.sheet if setting == "path" else None
+        key = (setting, folder, _identity(location), settings.target, sheet, settings.decimal)
+        if key not in self._sheets:
+            if isinstance(location, str):
+                path = _existing_file(setting, folder, location)
+                try:
+                    grid, digest = read_file(path, path.name, settings.target, sheet)
+                except OSError as error:
+                    raise SettingError(
+                        setting, f"cannot read {location}: {error.strerror or error}."
+                    ) from None
+            else:
+                grid, digest = read_frame(location, f"the {'test ' * (setting != 'path')}DataFrame")
+            self._sheets[key] = Sheet(grid, settings.decimal), location
+            self._digests.setdefault(_FINGERPRINTS[setting], set()).add(digest)
+        return self._sheets[key][0]
+
+
+def _existing_file(setting: str, folder: Path, location: str) -> Path:
+    try:
+        path = folder / Path(location).expanduser()
+        if path.is_file():
+            return path
+        files = sorted(file.name for file in path.parent.glob("*") if file.is_file())
+    except (OSError, RuntimeError, ValueError) as error:
+        raise SettingError(setting, f"cannot look for {location!r}: {error}.") from None
+    hint = suggest(path.name, files) if files else "Paths are relative to the study file."
+    raise SettingError(setting, f"there is no file {location!r} in {folder}. {hint}")
+
+
+def _identity(value: Any) -> Hashable:
+    if isinstance(value, list):
+        return tuple(value)
+    return value if isinstance(value, str | int | None) else ("DataFrame", id(value))
+
+
+def _combined(digests: set[str]) -> str:
+    """One table's own SHA-256, or one for all where the path is an axis."""
+    joined = "".join(sorted(digests))
+    return joined if len(digests) == 1 else hashlib.sha256(joined.encode()).hexdigest()
