@@ -126,6 +126,14 @@ def test_the_exact_probe_under_a_normal_law(degree):
     assert_allclose(moments, stats.norm.sf(0.7), rtol=1e-10)
 
 
+def test_a_jump_or_a_pole_is_told_apart_wherever_it_falls():
+    for at in np.random.default_rng(0).uniform(size=100):
+        assert_allclose(opened(truth=f"x > {at}").exact_probe(0).floor, at * (1 - at), rtol=1e-10)
+        opened(truth=f"log(abs(x - {at}))")
+        with pytest.raises(SettingError, match="pole"):
+            opened(truth=f"1 / (x - {at})")
+
+
 def test_a_tiny_floor_is_not_lost_to_rounding():
     """The floor is the square of the first Legendre term left out."""
     probe = opened(truth="5 + 1e-9 * (3 * x^2 - 1) / 2", low=-1).exact_probe(1)

@@ -84,17 +84,17 @@ class Formula:
             return {name: x if at == place else through[at] for name, at in self._places.items()}
 
         low, high = law.reach()
-        inside = np.nextafter(low, high), np.nextafter(high, low)
-        x = np.clip(low + (high - low) * _SCAN, *inside)
+        x = np.clip(low + (high - low) * _SCAN, np.nextafter(low, high), np.nextafter(high, low))
         sizes, masses = np.abs(self._checked(line(x))), []
         for zoom in range(_ZOOMS):
             window = 1 / (_CHECKED_POINTS * _ZOOM**zoom)
-            x = np.clip(
-                x[sizes.argmax()] + (high - low) * window * np.linspace(-1, 1, 2 * _ZOOM + 1), *inside
-            )
+            peak = x[sizes.argmax()]
+            x = peak + (high - low) * window * np.linspace(-1, 1, 2 * _ZOOM + 1)
+            x = x[(low < x) & (x < high) | (x == peak)]
             sizes = np.nan_to_num(np.abs(self.expression.unchecked(line(x))))
-            masses.append(np.sort(sizes)[_ZOOM // 2] * window**0.5)
-        if masses[-1] > 0.3 * max(masses[:-1]):
+            # The few largest depend on how near a point happens to fall to the pole.
+            masses.append(np.sort(sizes)[-_ZOOM // 4] * window**0.5)
+        if masses[-1] > 0.3 * max(masses[:-1]) > 0:
             near = self.expression.place(line(np.round(x, 8) + 0.0), int(sizes.argmax()))
             raise SettingError(self.key, f"it is not finite{near}, and has no mean square. Avoid that pole.")
 

@@ -132,7 +132,8 @@ class Normal(Law):
 
     def density(self, x: Floats) -> Floats:
         bell: Floats = np.exp(-0.5 * self.standard(x) ** 2)
-        return bell / (self.sd * math.sqrt(math.tau))
+        bell /= self.sd * math.sqrt(math.tau)
+        return bell
 
     def recurrence(self, count: int) -> Floats:
         return np.sqrt(np.arange(1.0, count + 1))
