@@ -131,12 +131,11 @@ class Normal(Law):
         return self.mean + self.sd * t
 
     def density(self, x: Floats) -> Floats:
-        bell: Floats = np.exp(-0.5 * self.standard(x) ** 2)
-        bell /= self.sd * math.sqrt(math.tau)
-        return bell
+        return np.exp(-0.5 * self.standard(x) ** 2) / (self.sd * math.sqrt(math.tau))
 
     def recurrence(self, count: int) -> Floats:
-        return np.sqrt(np.arange(1.0, count + 1))
+        steps: Floats = np.sqrt(np.arange(1.0, count + 1))
+        return steps
 
 
 def grid_points(low: float, high: float, side: int, features: int, numbers: Ints) -> Floats:
