@@ -81,17 +81,18 @@ def _column(figures: list[Figure]) -> list[str]:
     parts = [value.partition(".") for value, _ in pairs]
     wholes = _pad([whole for whole, _, _ in parts], str.rjust)
     fractions = _pad([point + fraction for _, point, fraction in parts], str.ljust)
-    return [
-        f"{whole}{fraction}{f' ± {error}' if error else ''}{f' {_HEAVY}' if figure.heavy_tail else ''}"
-        for whole, fraction, (_, error), figure in zip(wholes, fractions, pairs, figures, strict=True)
-    ]
+    errors = _pad([f" ± {error}" if error else "" for _, error in pairs], str.ljust)
+    flags = [f" {_HEAVY}" if figure.heavy_tail else "" for figure in figures]
+    return ["".join(entry) for entry in zip(wholes, fractions, errors, flags, strict=True)]
 
 
 def _rounded(figure: Figure) -> tuple[str, str]:
     """The value and its error, to the error's first digit, or to its second where the first is small."""
     value, se = figure.value, figure.se
-    if value is None or not se or se < 1e-7 * abs(value):
+    if value is None or not se or se < 1e-10 * abs(value):
         return _plain(value), ""
+    if se < 1e-5 * abs(value):
+        return f"{value:.6g}", f"{se:.0e}"
     place = math.floor(math.log10(se / 3))
     if place >= -7 and max(abs(value), se) < 1e6:
         return f"{value:.{max(-place, 0)}f}", f"{se:.{max(-place, 0)}f}"
