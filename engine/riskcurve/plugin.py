@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from riskcurve.arrays import Array, Bools, Floats, Ints
-from riskcurve.compute import elementary, lanes
+from riskcurve.compute import elementary, lanes, matrices
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.streams import Streams
 from riskcurve.contracts.base import API_VERSION, Settings, Simpler
@@ -21,11 +21,18 @@ from riskcurve.contracts.sets import HeldOut, Scaling, Shape, Splits, TrainingSe
 from riskcurve.contracts.source import Context, Curve, Population, Probe, Sample, Simulation, Source
 from riskcurve.data.expression import Expression
 from riskcurve.data.folds import given_splits, held_rows, holdout_splits, kfold_splits, leave_one_out_splits
+from riskcurve.data.scaling import scaled, scaling_of
 from riskcurve.errors import InputError, SettingError, suggest
+from riskcurve.solvers.basis import Basis, Monomials, monomial_count, monomial_names
+from riskcurve.solvers.gaussian import gaussian_kernel, total_spread
+from riskcurve.solvers.linear_family import LinearFamily
+from riskcurve.solvers.orthogonal import OrthogonalFits
+from riskcurve.solvers.patched import PatchedFits
 
 __all__ = [
     "API_VERSION",
     "Array",
+    "Basis",
     "Bools",
     "Context",
     "Curve",
@@ -38,6 +45,10 @@ __all__ = [
     "HeldOut",
     "InputError",
     "Ints",
+    "LinearFamily",
+    "Monomials",
+    "OrthogonalFits",
+    "PatchedFits",
     "Path",
     "Penalty",
     "PenaltySettings",
@@ -61,6 +72,7 @@ __all__ = [
     "Streams",
     "TrainingSets",
     "elementary",
+    "gaussian_kernel",
     "given_splits",
     "held_rows",
     "helper",
@@ -70,5 +82,11 @@ __all__ = [
     "kfold_splits",
     "lanes",
     "leave_one_out_splits",
+    "matrices",
+    "monomial_count",
+    "monomial_names",
+    "scaled",
+    "scaling_of",
     "suggest",
+    "total_spread",
 ]

@@ -42,6 +42,11 @@ class Path:
         return math.prod(len(values) for values in self.axes.values())
 
     @property
+    def plain(self) -> bool:
+        """Whether nothing but the family's own settings limits the fits."""
+        return not self.ridge.any() and self.penalty is None and self.stopping is None
+
+    @property
     def ridge(self) -> Floats:
         return self.axes.get("ridge", np.zeros(1))
 
@@ -115,6 +120,10 @@ class Family(Plugin, ABC):
     def seconds(self, path: Path, shape: Shape) -> float:
         """Roughly how long one set takes. It sizes the blocks of work, so it must not be measured."""
         return path.size * (1e-3 + 1e-7 * shape.rows * len(shape.columns))
+
+    def refits(self, path: Path, shape: Shape, splits: int) -> float:
+        """Roughly how many fits' time this many splits take: fewer, where there is a shortcut."""
+        return splits
 
     def floats(self, path: Path, shape: Shape) -> int:
         """Roughly how many numbers one set's fits hold in memory. It sizes the batches."""

@@ -47,6 +47,9 @@ class TrainingSets:
     def __len__(self) -> int:
         return len(self.x)
 
+    def with_role(self, role: str) -> "TrainingSets":
+        return replace(self, streams=self.streams.role(role))
+
     def take(self, members: Ints | slice) -> "TrainingSets":
         scaling = self.scaling and Scaling(self.scaling.shift[members], self.scaling.gain[members])
         return replace(

@@ -1,0 +1,159 @@
+"""Risk, and the spread of fits from which its variance part comes.
+
+A judge scores one path through the batches of one block. Which judge serves depends on what is known:
+
+- `PooledJudge`: an exact probe, the same for every replicate, so all replicates can be compared
+- `TeamJudge`: each team has its own test points, and gives an independent estimate
+- `TableJudge`: test rows, and pairs of disjoint training sets
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+import numpy as np
+
+from riskcurve.arrays import Floats, Ints
+from riskcurve.compute.kernel import kernel
+from riskcurve.compute.lanes import LANES, load_some, splat, store_some
+from riskcurve.contracts.source import Probe, Sample
+from riskcurve.evaluation.fitting import Fitted
+from riskcurve.evaluation.losses import LossSums
+
+POOLS = 32
+
+
+class Judge(ABC):
+    @abstractmethod
+    def score(self, fitted: Fitted, replicates: Ints) -> dict[str, Floats]:
+        """`risk` and its like, as (sets, candidates)."""
+
+    @abstractmethod
+    def spread(self) -> dict[str, Floats]:
+        """At the end of the block, what the variance needs. The last axis is the candidates."""
+
+
+class PooledJudge(Judge):
+    """Sums the errors in `POOLS` pools, for a jackknife."""
+
+    def __init__(self, probe: Probe, noise: float, candidates: int) -> None:
+        self._probe, self._noise = probe, noise
+        self._sums = np.zeros((POOLS, probe.truth[0].size + 1, candidates))
+
+    def score(self, fitted: Fitted, replicates: Ints) -> dict[str, Floats]:
+        sample = np.zeros_like(replicates)
+        return {"risk": _risk(fitted, self._probe, self._noise, sample, replicates % POOLS, self._sums)}
+
+    def spread(self) -> dict[str, Floats]:
+        return {"pools": self._sums}
+
+
+def pooled_parts(pools: Floats, count: int) -> tuple[Floats, Floats, Floats]:
+    """The unbiased variance, its standard error, and that of bias²."""
+    sizes = (count - np.arange(min(count, POOLS)) + POOLS - 1) // POOLS
+    whole = pools.sum(0, keepdims=True)
+    rest, left = whole - pools[: len(sizes)], (count - sizes)[:, None]
+    variance = _variance(rest, left)
+    errors = np.sqrt((len(sizes) - 1) * np.var([variance, rest[:, -1] / left - variance], axis=1))
+    return _variance(whole, np.array(count))[0], errors[0], errors[1]
+
+
+class TeamJudge(Judge):
+    def __init__(self, probes: Callable[[Ints], Probe], noise: float, starts: Ints, stop: int) -> None:
+        self._probes, self._noise = probes, noise
+        self._starts, self._ends = starts, np.append(starts[1:], stop)
+        self._open: Floats | None = None  # the sums of a team that the last batch left unfinished
+        self._variances: list[Floats] = []
+
+    def score(self, fitted: Fitted, replicates: Ints) -> dict[str, Floats]:
+        team = np.searchsorted(self._starts, replicates, side="right") - 1
+        teams, slot = slice(team[0], team[-1] + 1), team - team[0]
+        probe = self._probes(self._starts[teams])
+        sums = np.zeros((slot[-1] + 1, probe.truth[0].size + 1, fitted.path.size))
+        if self._open is not None:
+            sums[0] = self._open
+        risk = _risk(fitted, probe, self._noise, slot if len(probe.x) > 1 else 0 * slot, slot, sums)
+        closed = len(sums) - int(self._ends[team[-1]] > replicates[-1] + 1)
+        self._open = sums[-1] if closed < len(sums) else None
+        sizes = self._ends[teams] - self._starts[teams]
+        self._variances.append(_variance(sums[:closed], sizes[:closed, None]))
+        return {"risk": risk}
+
+    def spread(self) -> dict[str, Floats]:
+        return {"variance": np.concatenate(self._variances)}
+
+
+class TableJudge(Judge):
+    """Batches must start on an even replicate where the table has disjoint pairs."""
+
+    def __init__(self, table: Sample) -> None:
+        self._table = table
+        self._variances: list[Floats] = []
+
+    def score(self, fitted: Fitted, replicates: Ints) -> dict[str, Floats]:
+        table, sets, size = self._table, len(fitted.sets), fitted.path.size
+        if table.test_x is None or table.test_y is None:
+            return {}
+        mask = table.testable(fitted.sets)
+        usable = np.ones((sets, len(table.test_y)), np.bool_) if mask is None else mask
+        both = (usable[: sets - 1 : 2] & usable[1::2]).astype(np.float64)
+        losses, gaps = LossSums(sets, size), np.zeros((len(both), size))
+        for points, predictions in fitted.predict_in_parts(table.test_x[None]):
+            losses.add_sets(predictions, table.test_y[points], usable[:, points])
+            if table.disjoint_pairs:
+                _add_gaps(predictions, np.ascontiguousarray(both[:, points]), gaps)
+        if table.disjoint_pairs:
+            self._variances.append(gaps / (2 * both.sum(1, keepdims=True)))
+        return {"risk": losses.mean(), "test_se": losses.row_se()}
+
+    def spread(self) -> dict[str, Floats]:
+        return {"variance": np.concatenate(self._variances)} if self._variances else {}
+
+
+def _risk(fitted: Fitted, probe: Probe, noise: float, sample: Ints, slot: Ints, sums: Floats) -> Floats:
+    predictions = fitted.predict(probe.x if len(probe.x) == 1 else probe.x[sample])
+    sets, _, outputs, size = predictions.shape
+    risk = np.empty((sets, size))
+    scale, truth = np.repeat(np.sqrt(probe.weights), outputs), probe.truth.reshape(len(probe.x), -1)
+    _add_errors(predictions.reshape(sets, -1, size), truth, scale, sample, slot, sums, risk)
+    risk += probe.floor + noise
+    return risk
+
+
+def _variance(sums: Floats, count: Ints) -> Floats:
+    """The unbiased variance of `count` fits, from each slot's sums."""
+    centre = np.einsum("spc,spc->sc", sums[:, :-1], sums[:, :-1]) / count
+    return np.asarray(np.maximum(sums[:, -1] - centre, 0) / np.where(count > 1, count - 1, np.nan))
+
+
+@kernel
+def _add_errors(
+    predictions: Floats, truth: Floats, scale: Floats, sample: Ints, slot: Ints, sums: Floats, norms: Floats
+) -> None:
+    """Adds each fit's scaled errors to its slot, and their squared norm to the slot's last row."""
+    sets, points, candidates = predictions.shape
+    for s in range(sets):
+        at, target = slot[s], sample[s]
+        for c in range(0, candidates, LANES):
+            left, norm = candidates - c, splat(0.0)
+            for i in range(points):
+                error = (load_some(predictions, (s, i, c), left) - truth[target, i]) * scale[i]
+                norm += error * error
+                store_some(sums, (at, i, c), load_some(sums, (at, i, c), left) + error, left)
+            store_some(sums, (at, points, c), load_some(sums, (at, points, c), left) + norm, left)
+            store_some(norms, (s, c), norm, left)
+
+
+@kernel
+def _add_gaps(predictions: Floats, weights: Floats, gaps: Floats) -> None:
+    """Adds the weighted squared distance between the two fits of each pair."""
+    _, points, outputs, candidates = predictions.shape
+    for pair in range(len(gaps)):
+        for c in range(0, candidates, LANES):
+            left = candidates - c
+            distance = load_some(gaps, (pair, c), left)
+            for i in range(points):
+                for k in range(outputs):
+                    gap = load_some(predictions, (2 * pair, i, k, c), left)
+                    gap -= load_some(predictions, (2 * pair + 1, i, k, c), left)
+                    distance += gap * gap * weights[pair, i]
+            store_some(gaps, (pair, c), distance, left)

@@ -1,0 +1,111 @@
+"""Which groups, dimensions and variables a study's result has."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from riskcurve.arrays import Array, Floats
+from riskcurve.contracts.source import Simulation
+from riskcurve.evaluation.cell_setup import CellSetup
+from riskcurve.evaluation.results import sample_rows
+from riskcurve.evaluation.tally import QUANTILES, SAMPLE_FITS
+from riskcurve.evaluation.variables import declare
+from riskcurve.layout import Dimension, Group, Variable
+from riskcurve.study.model import Axis, Model, Study
+
+
+@dataclass
+class Extent:
+    """What the cells need between them, gathered as each is checked."""
+
+    simulated: bool = False
+    classes: tuple[str, ...] = ()
+    terms: dict[str, dict[str, int]] = field(default_factory=dict)
+    columns: tuple[str, ...] = ()
+    rows: int = 0
+    points: int = 0
+    grid: Floats | None = None  # the curve's points, while they are one input that all cells share
+
+    def include(self, cell: CellSetup) -> None:
+        self.simulated, self.classes = isinstance(cell.population, Simulation), cell.shape.classes
+        for entry in cell.entries if "coef" in cell.study.keep else ():
+            places = self.terms.setdefault(entry.model.name, {})
+            for path, _ in entry.paths:
+                for term in entry.model.family.terms(path, cell.shape):
+                    places.setdefault(term, len(places))
+        if "curves" in cell.study.keep:
+            x = cell.curve.x
+            same = not self.points or (self.grid is not None and np.array_equal(self.grid, x[:, 0]))
+            self.grid = x[:, 0] if same and x.shape[1] == 1 else None
+            self.columns = max(self.columns, cell.shape.columns, key=len)
+            self.rows, self.points = max(self.rows, sample_rows(cell)), max(self.points, len(x))
+
+
+def axis_dimensions(axes: Sequence[Axis]) -> tuple[Dimension, ...]:
+    return tuple(
+        Dimension(
+            axis.name, axis.labels, axis.long_name, {"simplicity": json.dumps(axis.simplicity.tolist())}
+        )
+        for axis in axes
+    )
+
+
+def groups(study: Study, extent: Extent, replicates: int) -> Iterator[Group]:
+    for model in study.models.values():
+        axes = _names(model.axes)
+        variables = tuple(declare(_model_variables(study, model, extent), axes, (), bool(extent.classes)))
+        below = list(_validation_groups(study, model))
+        used = [*variables, *(variable for group in below for variable in group.variables)]
+        dimensions = axis_dimensions(model.axes) + _extra_dimensions(used, model, extent, replicates)
+        yield Group(model.name, dimensions, variables, {"family": model.family_name})
+        yield from below
+
+
+def _names(axes: Sequence[Axis]) -> tuple[str, ...]:
+    return tuple(axis.name for axis in axes)
+
+
+def _model_variables(study: Study, model: Model, extent: Extent) -> list[str]:
+    parts = (
+        ["bias2", "variance", "noise"] if extent.simulated else ["test_se", "variance", "bias2_plus_noise"]
+    )
+    names = ["risk", *parts, "train_error", "risk_quantile", "heavy_tail", "unconverged", "failed"]
+    if extent.terms.get(model.name):
+        names += ["coef", "selected_share"]
+    if "curves" in study.keep:
+        names += ["fit_mean", "fit_variance", "sample_fit", "true_mean", "point_x", "sample_x", "sample_y"]
+    if "replicates" in study.keep:
+        names += ["replicate_risk", "replicate_train_error"]
+    return names
+
+
+def _validation_groups(study: Study, model: Model) -> Iterator[Group]:
+    for name, validation in study.validations.items():
+        names = [
+            "error",
+            "fold_se",
+            "heavy_tail",
+            *(["replicate_error"] if "replicates" in study.keep else []),
+        ]
+        variables = tuple(declare(names, _names(model.axes), _names(validation.axes), False))
+        attributes = {"scheme": validation.scheme_name}
+        yield Group(f"{model.name}/{name}", axis_dimensions(validation.axes), variables, attributes)
+
+
+def _extra_dimensions(
+    variables: list[Variable], model: Model, extent: Extent, replicates: int
+) -> tuple[Dimension, ...]:
+    known: dict[str, tuple[Array | range, str]] = {
+        "quantile": (QUANTILES, "quantile"),
+        "term": (np.array(list(extent.terms.get(model.name, ()))), "term of the model"),
+        "point": (range(extent.points) if extent.grid is None else extent.grid, "point of the curve"),
+        "class": (np.array(extent.classes), "class"),
+        "sample": (range(SAMPLE_FITS), "replicate"),
+        "row": (range(extent.rows), "training row"),
+        "column": (np.array(extent.columns), "input column"),
+        "replicate": (range(replicates), "replicate"),
+    }
+    used = {name for variable in variables for name in variable.dimensions}
+    return tuple(Dimension(name, *described) for name, described in known.items() if name in used)

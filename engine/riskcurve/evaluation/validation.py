@@ -1,0 +1,66 @@
+"""Cross-validation: by a family's shortcut where it has a safe one, and otherwise by refitting."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from riskcurve.arrays import Floats, Ints
+from riskcurve.contracts.sets import Splits, TrainingSets
+from riskcurve.data.rows import held_rows, subsets, take_rows, training_rows
+from riskcurve.evaluation.fitting import BATCH_FLOATS, Fitted, Fitter, floats_per_set
+from riskcurve.evaluation.losses import LossSums
+
+
+def cross_validate(
+    fitter: Fitter, fitted: Fitted, sets: TrainingSets, splits: Splits
+) -> tuple[Floats, Floats]:
+    """Each set's mean held-out loss and its `fold_se`, as (sets, candidates).
+
+    `fitted` holds the fits to all of `sets`, or to the first where the sets are equal.
+    """
+    size, repeats = fitter.path.size, int(splits.repeat.max()) + 1
+    sums = LossSums(len(sets) * repeats, size)
+    # Numbered within their set, so that a refit's random stream does not depend on the batch.
+    numbers = np.arange(len(splits)) - np.searchsorted(splits.owner, np.arange(len(sets)))[splits.owner]
+    floats = len(splits.held) * size * (sets.classes or 1)
+    step = max(len(splits) * BATCH_FLOATS // floats, 1)
+    for start in range(0, len(splits), step):
+        part = splits.part(start, start + step)
+        predictions = _predict_held(fitter, fitted, sets, part, numbers[start : start + step])
+        y = sets.y[np.repeat(part.owner, np.diff(part.offsets)), part.held]
+        sums.add(predictions, y, part.offsets, part.owner * repeats + part.repeat)
+    if repeats == 1:
+        return sums.mean(), sums.fold_se()
+    return _over_repeats(sums, len(sets))
+
+
+def _over_repeats(sums: LossSums, sets: int) -> tuple[Floats, Floats]:
+    rows, mean, se = (
+        part.reshape(sets, -1, part.shape[1]) for part in (sums.rows, sums.mean(), sums.fold_se())
+    )
+    used = rows > 0
+    return np.sum(mean * rows, 1, where=used) / rows.sum(1), np.mean(se, 1, where=used)
+
+
+def _predict_held(
+    fitter: Fitter, fitted: Fitted, sets: TrainingSets, splits: Splits, numbers: Ints
+) -> Floats:
+    shared = len(fitted.sets) < len(sets)
+    found = fitted.held_out(replace(splits, owner=np.zeros_like(splits.owner)) if shared else splits)
+    predictions, unsafe = found or (
+        np.empty((len(splits.held), sets.classes or 1, fitter.path.size)),
+        np.arange(len(splits)),
+    )
+    fitter.count_sound(len(splits) - len(unsafe))
+    step = max(BATCH_FLOATS // floats_per_set(fitter.family, fitter.path, fitter.shape), 1)
+    sizes = np.diff(splits.offsets)[unsafe]
+    for size in np.flatnonzero(np.bincount(sizes)):
+        alike = unsafe[sizes == size]
+        for chosen in (alike[start : start + step] for start in range(0, len(alike), step)):
+            owner, places = splits.owner[chosen], held_rows(splits, chosen)
+            training = subsets(sets, owner, training_rows(splits, chosen, sets.y.shape[1]))
+            refit = fitter.fit(replace(training, streams=training.streams.branch(numbers[chosen])))
+            fitter.count(refit)
+            for points, part in refit.predict_in_parts(take_rows(sets.x, owner, splits.held[places])):
+                predictions[places[:, points]] = part
+    return predictions

@@ -1,0 +1,114 @@
+"""The base of every family that is linear in its coefficients. Such a family supplies only its basis."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+import numpy as np
+
+from riskcurve.arrays import Floats
+from riskcurve.contracts.family import Family, Fits, Path
+from riskcurve.contracts.sets import HeldOut, Shape, Splits, TrainingSets
+from riskcurve.errors import SettingError
+from riskcurve.solvers.basis import Basis
+from riskcurve.solvers.design import Design
+from riskcurve.solvers.leave_one_out import leave_one_out
+from riskcurve.solvers.ridge import Ridge
+from riskcurve.solvers.solution import Leverage, Solver
+
+MOST_TERMS = 100_000
+_GRAM_FLOATS = 1 << 17  # of the folds solved at one time: about the size of a core's cache
+
+
+class LinearFamily(Family):
+    """`path` starts with the setting that picks `Basis.sizes`, if there is one, and ends with `PATH`."""
+
+    PATH = ("ridge",)
+    takes: ClassVar[Sequence[str]] = ("ridge", "rows")
+    size_setting: ClassVar[str] = "terms"  # named when there are too many terms
+
+    @abstractmethod
+    def basis(self, sets: TrainingSets, path: Path) -> Basis: ...
+
+    @abstractmethod
+    def width(self, path: Path, shape: Shape) -> int:
+        """The most terms that a candidate has, without the intercept."""
+
+    def solver(self, basis: Basis, path: Path) -> Solver:
+        return Ridge(basis.sizes, path.ridge / basis.units[:, None] ** 2)
+
+    def fit_path(self, sets: TrainingSets, path: Path) -> Fits:
+        basis = self.basis(sets, path)
+        design = Design.of(basis.expand(sets.x), sets.y, sets.weights, basis.intercept, basis.standardize)
+        return LinearFits(basis, replace(design, blur=basis.blur()), self.solver(basis, path))
+
+    def check(self, path: Path, shape: Shape) -> None:
+        if (width := self.width(path, shape)) > MOST_TERMS:
+            count = f"{width:,}" if width < 10**15 else "far too many"
+            raise SettingError(
+                self.size_setting, f"this gives {count} terms, and the limit is {MOST_TERMS:,}."
+            )
+
+    def seconds(self, path: Path, shape: Shape) -> float:
+        width = self.width(path, shape) + 4
+        small = min(width, shape.rows + 4)
+        return 3e-11 * (
+            shape.rows * width * (small + path.size + 30)
+            + 4 * small**3
+            + 10 * width * small * math.sqrt(path.size)
+        )
+
+    def refits(self, path: Path, shape: Shape, splits: int) -> float:
+        return splits / 3
+
+    def floats(self, path: Path, shape: Shape) -> int:
+        width = self.width(path, shape) + 2
+        return width * (shape.rows + path.size) + 3 * min(width, shape.rows) ** 2
+
+
+class LinearFits(Fits):
+    def __init__(self, basis: Basis, design: Design, solver: Solver) -> None:
+        self._basis, self._design, self._solver = basis, design, solver
+        solution = solver.solve(design)
+        self._coef, self.stopped_step = solution.coef, solution.stopped_step
+        self.status, self.message = solution.status, solution.message
+
+    def predict(self, x: Floats) -> Floats:
+        return self._design.frame.predict(self._coef, self._basis.expand(x))
+
+    def coefficients(self) -> Floats:
+        frame = self._design.frame
+        slopes = self._coef * frame.gain[..., None]
+        intercept = frame.offset[:, None, None] - frame.shift[:, None] @ slopes
+        slopes /= np.repeat(self._basis.units, slopes.shape[2] // len(self._basis.units))
+        coef = self._basis.restore(np.concatenate([intercept, slopes], axis=1))
+        return coef if self._basis.intercept else coef[:, 1:]
+
+    def held_out(self, splits: Splits) -> HeldOut | None:
+        basis, design, solver = self._basis, self._design, self._solver
+        if splits.train is not None or not (basis.fixed or (basis.fixed_span and solver.unpenalised)):
+            return None
+        most = int(np.diff(splits.offsets).max())
+        # Under a penalty, a fold's own scaling changes its fit, which leverages do not know.
+        if most == 1 and solver.smoother and (solver.unpenalised or not design.standardize):
+            return leave_one_out(splits, design.y, self._at_rows)
+        return self._downdate(splits) if solver.suits_moments(design.rank - most) else None
+
+    def _at_rows(self, rows: slice) -> tuple[Floats, Leverage]:
+        fitted = self._design.frame.predict(self._coef, np.ascontiguousarray(self._design.z[:, rows]))
+        return fitted, self._solver.leverage(self._design, rows)
+
+    def _downdate(self, splits: Splits) -> HeldOut:
+        terms, candidates = self._coef.shape[1:]
+        step = max(_GRAM_FLOATS // ((terms + 1) * (terms + candidates)) // 8, 1) * 8
+        predictions, refit = np.empty((len(splits.held), candidates)), np.empty(len(splits), np.bool_)
+        for start in range(0, len(splits), step):
+            part, first = splits.part(start, start + step), splits.offsets[start]
+            moments, inexact = self._design.without(part)
+            coef, unsafe = self._solver.from_moments(moments)
+            out = predictions[first : first + len(part.held)]
+            moments.frame.predict_rows(coef, self._design.z, part.owner, part.offsets, part.held, out)
+            refit[start : start + step] = inexact | unsafe
+        return HeldOut(predictions, refit)

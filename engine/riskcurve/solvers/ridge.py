@@ -1,0 +1,166 @@
+"""Least squares and ridge: minimises |y - Zw|² + lam |w|² over each number of leading terms, and each lam.
+
+Each problem takes the fastest way that is accurate for it: the Gram matrix of its terms; that of its
+rows, where terms outnumber them; or else QR and singular values, which also give the smallest-norm fit.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskcurve.arrays import Bools, Floats, Ints
+from riskcurve.compute.matrices import products
+from riskcurve.solvers.design import Design, Moments
+from riskcurve.solvers.positive import EPSILON, Grid, solve_nested, solve_positive
+from riskcurve.solvers.singular import orthogonal_rows
+from riskcurve.solvers.solution import Leverage, Solution, Solver
+from riskcurve.solvers.triangular import compress, inverse_transpose
+
+
+@dataclass(frozen=True)
+class Ridge(Solver):
+    sizes: Ints
+    lams: Floats  # (sizes, lams)
+
+    smoother = True
+
+    @property
+    def unpenalised(self) -> bool:
+        return not self.lams.any()
+
+    def solve(self, design: Design) -> Solution:
+        return Solution(_flat(self._grid(design, None).coef))
+
+    def suits_moments(self, rank: int) -> bool:
+        return bool(self.sizes.max() <= rank)
+
+    def from_moments(self, moments: Moments) -> tuple[Floats, Bools]:
+        grid = solve_positive(moments.gram, self.sizes, self.lams)
+        return _flat(grid.coef), np.asarray(grid.unsafe.any(axis=1))
+
+    def leverage(self, design: Design, rows: slice) -> Leverage:
+        grid, values = self._grid(design, rows), design.rows(rows)
+        leverage = _flat(grid.quadratic)
+        if design.intercept:
+            leverage += values[..., -1:] ** 2 / design.mass[:, None, None]
+        return Leverage(leverage, grid.error)
+
+    def _grid(self, design: Design, rows: slice | None) -> Grid:
+        vectors = None if rows is None else design.rows(rows)
+        narrow = self.sizes <= design.rank
+        if narrow.all():
+            grid = solve_positive(design.moments.gram, self.sizes, self.lams, vectors)
+        else:
+            grid = Grid.blank(
+                len(design), design.z.shape[2], 0 if vectors is None else vectors.shape[1], self.lams
+            )
+            if narrow.any():
+                part = solve_positive(
+                    design.leading(self.sizes[narrow].max()).moments.gram,
+                    self.sizes[narrow],
+                    self.lams[narrow],
+                    vectors,
+                )
+                _place(grid, narrow, part)
+            _solve_wide(design, self.sizes, self.lams, rows, grid)
+        members = np.flatnonzero(grid.unsafe.any(axis=1))
+        if len(members):
+            careful = Grid(
+                grid.coef[members], grid.unsafe[members], grid.quadratic[members], grid.error[members]
+            )
+            _solve_carefully(design.take(members), self.sizes, self.lams, rows, careful)
+            grid.coef[members], grid.quadratic[members], grid.error[members] = (
+                careful.coef,
+                careful.quadratic,
+                careful.error,
+            )
+        return grid
+
+
+def _flat(values: Floats) -> Floats:
+    return values.reshape(*values.shape[:2], values.shape[2] * values.shape[3])
+
+
+def _place(grid: Grid, sizes: Bools, part: Grid) -> None:
+    grid.coef[:, : part.coef.shape[1], sizes], grid.quadratic[:, :, sizes] = part.coef, part.quadratic
+    grid.unsafe[:, sizes], grid.error = part.unsafe, part.error
+
+
+def _solve_wide(design: Design, sizes: Ints, lams: Floats, rows: slice | None, grid: Grid) -> None:
+    """w = Z'(ZZ' + lam I)⁻¹y."""
+    values, count = design.rows(), design.z.shape[1]
+    columns = np.ascontiguousarray(values.swapaxes(1, 2))
+    ones = values[..., -1] / np.sqrt(design.mass)[:, None]
+    gram, kernel, done = (
+        np.zeros((len(design), count + 1, count + 1)),
+        np.zeros((len(design), count, count)),
+        0,
+    )
+    gram[:, -1, :-1] = values[..., -2]
+    units = None if rows is None else np.eye(count)[None, rows]
+    for place in (place for place in np.argsort(sizes) if sizes[place] > design.rank):
+        size = sizes[place]
+        kernel += products(values[..., done:size], columns[:, done:size])
+        # Centring leaves one direction without an eigenvalue. The target has no part in it, so give it one.
+        filler = np.einsum("pii->p", kernel)[:, None, None] / count * design.intercept
+        gram[:, :-1, :-1], done = kernel + filler * ones[:, :, None] * ones[:, None], size
+        part = solve_positive(gram, np.array([count]), lams[place, None], units)
+        grid.coef[:, :size, place] = products(columns[:, :size], part.coef[:, :, 0])
+        grid.unsafe[:, place] = part.unsafe[:, 0] | ~np.einsum("pii->pi", kernel).all(axis=1)
+        if rows is not None:
+            own = ones[:, rows, None] ** 2 * design.intercept
+            filled = own * filler / (filler + lams[place]) if design.intercept else 0
+            grid.quadratic[:, :, place] = 1 - lams[place] * part.quadratic[:, :, 0] - filled
+            np.maximum(grid.error, part.error, out=grid.error)
+
+
+def _solve_carefully(design: Design, sizes: Ints, lams: Floats, rows: slice | None, grid: Grid) -> None:
+    """Replaces what is unsafe in the grid."""
+    values, terms = design.rows(), design.z.shape[2]
+    vectors = None if rows is None else design.rows(rows)
+    tall = values.shape[1] > terms
+    factor = compress(values, terms + 1) if tall else values
+    noise = _noise(design, factor[..., :terms])
+    if tall and not lams.any():
+        size = int(sizes.max())
+        inverse, target = inverse_transpose(factor, size), factor[:, :, -1]
+        for place in range(lams.shape[1]):
+            closeness = solve_nested(inverse, target, True, noise**2, sizes, vectors, grid, place)
+        # That is about (rounding / smallest singular value)². Near 1, the singular values must decide.
+        grid.unsafe = ~(closeness < 1)
+        grid.error = np.sqrt(np.max(closeness, axis=1, where=~grid.unsafe, initial=0)) / 32
+    for place in np.flatnonzero(grid.unsafe.any(axis=0)).tolist():
+        members, size = np.flatnonzero(grid.unsafe[:, place]), sizes[place]
+        part = factor[members, : size if tall else None][..., [*range(size), terms]]
+        own = None if vectors is None else vectors[members]
+        coef, quadratic, error = _by_singular_values(
+            np.ascontiguousarray(part), noise[members, :size], lams[place], own
+        )
+        grid.coef[members, :size, place], grid.quadratic[members, :, place] = coef, quadratic
+        grid.error[members] = np.maximum(grid.error[members], error)
+
+
+def _noise(design: Design, columns: Floats) -> Floats:
+    """(problems, terms): how far each framed column may be from its true value, through rounding alone."""
+    squares = np.einsum("prt,prt->pt", columns, columns)
+    # The rounding happened before centring, so a column far from 0 has lost more of its spread.
+    squares += design.mass[:, None] * (design.frame.shift * design.frame.gain) ** 2
+    inherited = 1 if design.blur is None else 1 + design.blur
+    return np.asarray(EPSILON * (32 + np.sqrt(design.z.shape[1])) * np.sqrt(squares) * inherited)
+
+
+def _by_singular_values(
+    rows: Floats, noise: Floats, lams: Floats, vectors: Floats | None
+) -> tuple[Floats, Floats, Floats]:
+    rotated = orthogonal_rows(rows, noise)
+    directions, targets = rotated[..., :-1].swapaxes(1, 2), rotated[..., -1:]
+    squares = np.einsum("ptk,ptk->pk", directions, directions)
+    rounding = np.sqrt(np.einsum("ptk,ptk,pt->pk", directions, directions, noise**2))
+    real = squares > rounding
+    gains = np.where(real[..., None], 1 / (squares[..., None] + lams), 0)
+    error = np.max(rounding / (squares + lams.min()), axis=1, where=real, initial=0) / 32
+    quadratic = np.empty((len(rows), 0, len(lams)))
+    if vectors is not None:
+        weights = np.where(real[..., None], gains / squares[..., None], 0)
+        quadratic = products(products(vectors, directions) ** 2, weights)
+    return products(directions, gains * targets), quadratic, error
