@@ -33,7 +33,9 @@ class Ledger:
     def __init__(self, plan: Plan, store: Store) -> None:
         self._plan = plan
         self._store = store
-        self._unsaved: dict[int, _Account] = {}
+        # What the next save will write. A finished cell gives up its tally at once, to free the memory.
+        self._open: dict[int, _Account] = {}
+        self._closed: list[Snapshot] = []
         self._save_at = time.monotonic() + _SAVE_SECONDS
         self.tally_bytes = _TALLY_OVERHEAD + max(plan.state_bytes, store.values.result_bytes)
         self.finished = ~store.values.reasons.equal(StopReason.UNFINISHED)
@@ -57,7 +59,7 @@ class Ledger:
     def add(self, span: Span, block: Block) -> None:
         if self.finished[span.index]:
             return  # under way when the cell reached its precision
-        account = self._unsaved.get(span.index) or self._restore(span.index, span.cell)
+        account = self._open.get(span.index) or self._restore(span.index, span.cell)
         if account.tally.count != span.start:
             raise RuntimeError(f"a block from {span.start} cannot follow {account.tally.count} replicates")
         if span.stop < span.cell.block_end(span.start):
@@ -74,18 +76,23 @@ class Ledger:
             self.save_progress()
 
     def save_progress(self) -> None:
-        if self._unsaved:
+        if self._open or self._closed:
             self.save()
 
     def save(self) -> None:
-        self._store.save([self._snapshot(index, account) for index, account in self._unsaved.items()])
-        self._unsaved.clear()
+        self._store.save(self._closed + [self._snapshot(*entry) for entry in self._open.items()])
+        self._open, self._closed = {}, []
         self._save_at = time.monotonic() + _SAVE_SECONDS
 
     def _enter(self, index: int, account: _Account) -> None:
-        if index not in self._unsaved and len(self._unsaved) * self.tally_bytes > _UNSAVED_BYTES:
+        unsaved_bytes = (len(self._open) + len(self._closed)) * self.tally_bytes
+        if index not in self._open and unsaved_bytes > _UNSAVED_BYTES:
             self.save()
-        self._unsaved[index] = account
+        if self.finished[index]:
+            self._open.pop(index, None)
+            self._closed.append(self._snapshot(index, account))
+        else:
+            self._open[index] = account
 
     def _restore(self, index: int, cell: Cell) -> _Account:
         state = self._store.values.state(index)

@@ -8,6 +8,7 @@ from riskcurve.sweep.ledger import Ledger
 from riskcurve.sweep.workers import Span
 
 _TASK_SECONDS = 0.05
+_TASK_BLOCKS = 64
 _TASK_BYTES = 1 << 22  # of tallies that wait to be merged
 _BLOCK_SECONDS = 2e-4  # what a block costs however few its replicates
 _FIRST_TURN_SECONDS = 0.25
@@ -24,7 +25,7 @@ class Schedule:
     def __init__(self, plan: Plan, ledger: Ledger) -> None:
         self._plan = plan
         self._ledger = ledger
-        self._most_spans = max(1, _TASK_BYTES // ledger.tally_bytes)
+        self._most_spans = min(max(1, _TASK_BYTES // ledger.tally_bytes), _TASK_BLOCKS)
         self._pace = 4.0  # real seconds to a rough one; tasks start small
         self._spans = self._turns()
 
