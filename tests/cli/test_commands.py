@@ -79,6 +79,7 @@ def test_the_command_and_python_agree():
 
 
 def test_stopped_runs_resume_to_the_same_bits():
+    Path("study.toml").write_text(STUDY.replace("[20, 40]", "500"))
     for number, status in {signal.SIGKILL: -9, signal.SIGINT: 130, signal.SIGTERM: 143}.items():
         with endless_run() as process:
             process.send_signal(number)
