@@ -8,16 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
+from riskcurve.plugin import Floats
 from riskcurve_plugins.sources.table.cells import Cells, CellsBuilder, Grid, check_size
+from riskcurve_plugins.sources.table.header import holds_rows
 from riskcurve_plugins.sources.table.numbers import decimal_marks
 from riskcurve_plugins.sources.table.words import MISSING
 
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 
 
-def read_like(start: Grid, path: Path, encoding: str) -> Grid | None:
+def read_like(start: Grid, path: Path, encoding: str, decimal: str | None) -> Grid | None:
     """The whole file, read as its start was, or None where a later row does not follow suit."""
-    marks = set().union(*map(decimal_marks, start.columns))
+    marks = set(decimal or "").union(*map(decimal_marks, start.columns))
     if len(marks) > 1 or not len(start.rows):
         return None
     mark = "".join(marks)
@@ -30,7 +32,13 @@ def read_like(start: Grid, path: Path, encoding: str) -> Grid | None:
                 count += batch.num_rows
                 check_size(start.label, count, len(types))
                 for builder, column in zip(builders, batch.columns, strict=True):
-                    _add(builder, column)
+                    if column.type != _TEXT:
+                        builder.add_numbers(_numbers(column))
+                        continue
+                    words = column.dictionary.to_pylist()
+                    if any(holds_rows(word, start.separator, len(types)) for word in words if "\n" in word):
+                        return None
+                    builder.add(words, np.from_dlpack(column.indices))
     except (pa.ArrowInvalid, UnicodeError):
         return None
     return replace(start, columns=[b.build() for b in builders], rows=np.arange(first, first + count))
@@ -53,7 +61,9 @@ def _open(path: Path, encoding: str, start: Grid, types: list[Any], mark: str) -
         block_size=max(1 << 20, 4096 * len(types)),
         use_threads=False,
     )
-    parsing = pyarrow.csv.ParseOptions(start.separator, newlines_in_values=True, ignore_empty_lines=False)
+    parsing = pyarrow.csv.ParseOptions(
+        delimiter=start.separator, newlines_in_values=True, ignore_empty_lines=False
+    )
     converting = pyarrow.csv.ConvertOptions(
         column_types=dict(zip(names, types, strict=True)),
         null_values=list(MISSING),
@@ -62,8 +72,7 @@ def _open(path: Path, encoding: str, start: Grid, types: list[Any], mark: str) -
     return pyarrow.csv.open_csv(pa.OSFile(str(path)), reading, parsing, converting)
 
 
-def _add(builder: CellsBuilder, column: Any) -> None:
-    if column.type == _TEXT:
-        builder.add(column.dictionary.to_pylist(), column.indices.to_numpy())
-    else:
-        builder.add_numbers(column.to_numpy(zero_copy_only=False).astype(np.float64, copy=False))
+def _numbers(column: Any) -> Floats:
+    # `to_numpy` imports pandas, which takes longer than reading a few megabytes.
+    values = column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)
+    return np.asarray(values, np.float64)

@@ -59,7 +59,7 @@ def classes_of(label: str, target: Column, rows: Ints, task: str | None) -> list
         return classes
     if task is None and target.levels is None:
         return []
-    problem = f"{quote(target.name)} is {quote(classes[0])} in every row of {label}, so there is nothing to predict."
+    problem = f"{quote(target.name)} is {quote(classes[0])} in every row of {label}. Use one that varies."
     raise SettingError("target", problem)
 
 

@@ -76,7 +76,7 @@ class ColumnReader:
         if stray.any():
             kind = f"a number in {unit}" if unit else "a number"
             fix = "Correct it, leave the cell empty, or `drop` the column"
-            raise _Unreadable(stray, f"is not {kind}, as the rest of the column is. {fix}")
+            raise _Unreadable(stray, f"is not {kind}, unlike the rest of the column. {fix}")
         note = f"Read {quote(name)} as numbers in {unit}{', so that 100 % is 1' * (unit == '%')}."
         return Column(name, cells, self._values(cells, written), note=note if unit else "")
 
@@ -163,7 +163,8 @@ def _fits(number: Written | None, unit: str) -> bool:
 def _check_units(cells: Cells, written: list[Written | None]) -> None:
     """Refuses measurements in a few different units, which would pass for labels."""
     units = Counter(number.unit for number in written if number)
-    if len(units) <= 4 and units.total() >= max(_FEW_LEVELS, 0.9 * len(written)):
+    are_codes = all(unit.isupper() for unit in units) and 2 * len(written) < len(cells.numbers)  # 1A to 3D
+    if len(units) <= 4 and not are_codes and units.total() >= max(_FEW_LEVELS, 0.9 * len(written)):
         usual = units.most_common(1)[0][0]
         odd = cells.by_word([bool(number and number.unit != usual) for number in written], False)
         raise _Unreadable(odd, f"is in another unit than {quote(usual)}. Use one unit, or `drop` the column")
@@ -183,7 +184,7 @@ def _as_dates(name: str, cells: Cells, present: Bools, like: Column | None) -> C
     if (unsure := present & (days != readings[orders[-1]])).any():
         why = "may have the day or the month first. Write the dates as 2024-01-31, or `drop` the column"
         raise _Unreadable(cells.by_word(unsure, False), why)
-    note = f"Read {quote(name)} as dates or times, in days from 1970-01-01."
+    note = f"Read {quote(name)} as dates or times, counted in days."
     return Column(
         name, cells, cells.by_word(days, np.nan), note=note, date_order=orders[0] * (len(orders) == 1)
     )

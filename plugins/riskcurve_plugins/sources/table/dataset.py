@@ -104,7 +104,8 @@ class Dataset:
             row = rows[np.argmax(y < 0)]
             raise InputError(
                 f"{test.label}, row {test.rows[row]}, column {quote(target.name)}: "
-                f"{quote(target.cells.text(row))} is not a class of {self.label}. Correct it, or remove the row."
+                f"{quote(target.cells.text(row))} is not a class of {self.label}. "
+                "Correct it, or remove the row."
             )
         for column, levels in zip(inputs, self._coding.levels, strict=True):
             if levels is not None and len(new := rows[places_in(column, rows, levels) < 0]):

@@ -1,15 +1,19 @@
-"""Dates and times, as days since the start of 1970."""
+"""Dates and times, as the day numbers that spreadsheets use."""
 
 import re
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _DAY = timedelta(days=1)
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_MONTH = (
+    r"(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
+    r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)"
+)
 _DATE = re.compile(
     rf"""(?P<date>\d{{4}}([-/.])\d\d?\2\d\d? | \d\d?([-/.])\d\d?\3(?:\d\d){{1,2}} | \d{{4}}-(?:0\d|1[012])
-        | \d\d?/\d{{4}} | (?:\d\d?[-.\ ]+)?{_MONTH}[-.,\ ]+(?:\d\d?,?\ )?(?:\d\d){{1,2}})?
+        | (?:\d\d?[-./\ ]+{_MONTH}[-./,\ ]+ | {_MONTH}\.?\ \d\d?,?\ | {_MONTH}-)(?:\d\d){{1,2}}
+        | \d\d?/\d{{4}} | {_MONTH}[.,]?\ \d{{4}})?
     (?:(?:^|,?\ |T)(?P<hour>\d\d?):(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d(?:\.\d+)?))?
         \ ?(?P<half>[ap]m)?\ ?(?:Z|UTC|(?P<east>[-+]\d\d):?(?P<east_minutes>\d\d)?)?)?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,

@@ -3,10 +3,11 @@
 import csv
 import io
 import itertools
-import re
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 
@@ -18,12 +19,15 @@ from riskcurve_plugins.sources.table.header import (
     best_header,
     gather,
     headers_in,
+    holds_rows,
     missing_target,
 )
+from riskcurve_plugins.sources.table.settings import Reading
 
 BULK_BYTES = 1 << 20  # below this, importing Arrow takes longer than it saves
 _SEPARATORS = (",", ";", "\t", "|", " ")
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_32", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# The first that fits is taken. Guessing, even among these, takes some UTF-8 for Windows text.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @dataclass(frozen=True)
@@ -32,14 +36,14 @@ class _Layout:
     header: Header
 
 
-def read_delimited(path: Path, label: str, target: str) -> Grid:
-    if path.stat().st_size > BULK_BYTES and (grid := _read_regular(path, label, target)):
-        return _with_closed_quotes(grid)
+def read_delimited(path: Path, reading: Reading) -> Grid:
+    if path.stat().st_size > BULK_BYTES and (grid := _read_regular(path, reading)):
+        return grid
     data = path.read_bytes()
-    return _with_closed_quotes(_split(data, _encoding(data, label), label, target))
+    return _split(data, reading.encoding or _encoding(data, path.name), path.name, reading.target)
 
 
-def _read_regular(path: Path, label: str, target: str) -> Grid | None:
+def _read_regular(path: Path, reading: Reading) -> Grid | None:
     """A large file whose start shows how to read the rest, or None for any other."""
     from riskcurve_plugins.sources.table.bulk import read_like
 
@@ -47,27 +51,31 @@ def _read_regular(path: Path, label: str, target: str) -> Grid | None:
         data = file.read(BULK_BYTES // 4)
     data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]
     try:
-        encoding = _encoding(data, label)
-        start = _split(data, encoding, label, target)
+        encoding = reading.encoding or _encoding(data, path.name)
+        start = _split(data, encoding, path.name, reading.target)
     except InputError:
         return None  # the cut may be to blame, and the whole file will tell
     # Arrow knows neither runs of spaces nor quotes that follow a space.
     if start.separator == " " or f'{start.separator} "' in data.decode(encoding):
         return None
-    return read_like(start, path, encoding)
+    return read_like(start, path, encoding, reading.decimal)
 
 
 def _encoding(data: bytes, label: str) -> str:
-    match = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0).best()
-    if match is None:
-        raise InputError(f"{label} is not text. Save it as CSV in UTF-8, as .xlsx or as .parquet.")
-    return match.encoding
+    matches = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    if not matches:
+        raise InputError(f"{label} is not text in a usual encoding. Set `encoding`, or save it as UTF-8 CSV.")
+    return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
 def _split(data: bytes, encoding: str, label: str, target: str) -> Grid:
     def lines() -> Iterator[str]:
-        file = io.TextIOWrapper(io.BytesIO(data), encoding, errors="replace")
-        return itertools.chain([file.readline().removeprefix("\ufeff")], file)
+        file = io.TextIOWrapper(io.BytesIO(data), encoding)
+        try:
+            yield file.readline().removeprefix("\ufeff")
+            yield from file
+        except UnicodeError:
+            raise InputError(f"{label} is not text in {encoding}. Set `encoding` to its own.") from None
 
     head = list(itertools.islice(lines(), HEAD_ROWS))
     layout = _find_layout(head, target)
@@ -78,14 +86,10 @@ def _split(data: bytes, encoding: str, label: str, target: str) -> Grid:
     names = layout.header.names
     if _has_row_names(head, layout):
         names = ["", *names]
-    try:
-        rows = itertools.islice(_rows(lines(), layout.separator), below, None)
-        return gather(label, names, rows, below + 1, layout.separator)
-    except csv.Error as error:
-        raise InputError(f"{label} cannot be split into cells: {error}. Is a quote left open?") from None
+    return gather(label, names, _body(lines(), layout, label), below + 1, layout.separator)
 
 
-def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+def _rows(lines: Iterable[str], separator: str) -> Any:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -127,14 +131,17 @@ def _has_row_names(head: list[str], layout: _Layout) -> bool:
     return plausible and any(row[-1].strip() for row in rows) and len({row[0] for row in rows}) == len(rows)
 
 
-def _with_closed_quotes(grid: Grid) -> Grid:
-    """Refuses a cell that holds whole rows, which is what a quote that is never closed makes."""
-    if grid.separator not in (",", ";", "|"):
-        return grid
-    number = re.compile(rf"[{grid.separator}] ?-?\d")
-    for cells in grid.columns:
-        for code, word in enumerate(cells.words):
-            if word.count(grid.separator) >= 2 * len(grid.names) and len(number.findall(word)) > 1:
-                row = grid.rows[cells.codes == code][0]
-                raise InputError(f"{grid.label}, row {row}: a quote is left open. Close it, or remove it.")
-    return grid
+def _body(lines: Iterable[str], layout: _Layout, label: str) -> Iterator[list[str]]:
+    """The rows below the header."""
+    reader, line = _rows(lines, layout.separator), 0
+    try:
+        for number, row in enumerate(reader):
+            spans_lines, start, line = reader.line_num > line + 1, line + 1, reader.line_num
+            if spans_lines and any(
+                holds_rows(cell, layout.separator, len(layout.header.names)) for cell in row
+            ):
+                raise InputError(f"{label}, line {start}: a quote is left open. Close it, or remove it.")
+            if number > layout.header.row:
+                yield row
+    except csv.Error as error:
+        raise InputError(f"{label}, line {line + 1}: {error}. Is a quote left open?") from None

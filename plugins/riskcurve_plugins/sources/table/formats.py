@@ -11,25 +11,27 @@ import numpy as np
 from riskcurve.plugin import InputError, SettingError
 from riskcurve_plugins.sources.table.cells import Cell, Cells, CellsBuilder, Grid, check_size
 from riskcurve_plugins.sources.table.delimited import read_delimited
+from riskcurve_plugins.sources.table.settings import Reading
 from riskcurve_plugins.sources.table.words import tidy
 from riskcurve_plugins.sources.table.workbook import read_workbook
 
 _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_file(path: Path, label: str, target: str, sheet: str | int | None) -> tuple[Grid, str]:
+def read_file(path: Path, reading: Reading) -> tuple[Grid, str]:
     """The grid and the file's SHA-256. The content tells the format, since names often mislead."""
+    label = path.name
     with path.open("rb") as file:
         start = file.read(5)
         file.seek(0)
         digest = hashlib.file_digest(file, "sha256").hexdigest()
     if start.startswith(_WORKBOOK_STARTS):
-        return read_workbook(path, label, target, sheet), digest
-    if sheet is not None:
+        return read_workbook(path, label, reading.target, reading.sheet), digest
+    if reading.sheet is not None:
         raise SettingError("sheet", f"{label} is not a workbook, so it has no sheets. Remove this setting.")
     if start == b"PAR1\x15":
         return _read_parquet(path, label), digest
-    return read_delimited(path, label, target), digest
+    return read_delimited(path, reading), digest
 
 
 def read_frame(frame: Any, label: str) -> tuple[Grid, str]:

@@ -39,7 +39,7 @@ def headers_in(head: Sequence[Row], target: str | None) -> Iterator[Header]:
     for number, row in enumerate(head):
         names = [tidy(cell) if isinstance(cell, str) else spell(cell) for cell in row]
         if any(names) and (wanted is None or wanted in map(str.casefold, names)):
-            header = Header(number, names, _fits(names, head[number + 1 :]))
+            header = Header(number, names, _fits(names, head[number + 1 :], wanted))
             yield header
             if header.fits:
                 return
@@ -55,7 +55,8 @@ def missing_target(label: str, target: str, likely: Header | None) -> InputError
     if all(_is_numeral(name) for name in likely.names if name):
         problem = f"{label} has no header. Add a first row that names the columns, {quote(target)} too."
         return SettingError("target", problem)
-    return SettingError("target", no_such_column(label, target, likely.names))
+    hint = "" if target.isascii() else " If these names look garbled, set `encoding`."
+    return SettingError("target", no_such_column(label, target, likely.names) + hint)
 
 
 def gather(label: str, names: Sequence[str], rows: Iterable[Row], first: int, separator: str = "") -> Grid:
@@ -74,13 +75,30 @@ def gather(label: str, names: Sequence[str], rows: Iterable[Row], first: int, se
     return Grid(label, names, [b.build() for b in builders], np.arange(first, first + count), separator)
 
 
+def holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether a cell has run on through later rows, as it does after a quote that is never closed."""
+    rows = (line.split(None if separator == " " else separator) for line in cell.splitlines()[1:])
+    return any(len(row) == width and _has_numeral(row) for row in rows)
+
+
+def _has_numeral(row: Row) -> bool:
+    return any(_is_numeral(str(cell).strip()) for cell in row)
+
+
 def _is_filled(cell: Cell) -> bool:
     return not isinstance(cell, str) or bool(cell.strip())
 
 
-def _fits(names: list[str], below: Sequence[Row]) -> bool:
+def _fits(names: list[str], below: Sequence[Row], target: str | None) -> bool:
     rows = list(itertools.islice((row for row in below if any(map(_is_filled, row))), _ROWS_COMPARED))
     if not rows or sum(map(bool, names)) < 2:
+        return False
+    # A title may have as many words as the table has columns, but the header follows it.
+    if (
+        any(fold(str(cell)) == target for cell in rows[0])
+        and not _has_numeral(rows[0])
+        and _has_numeral(rows[-1])
+    ):
         return False
     width = statistics.median_high(map(len, rows))
     columns = itertools.zip_longest(*rows, fillvalue="")
@@ -92,7 +110,7 @@ def _fits(names: list[str], below: Sequence[Row]) -> bool:
 
 def _to_width(row: Row, width: int, place: str, separator: str) -> Row:
     # A note has no numbers, and is told from data later, once it is one cell.
-    is_note = str(row[0] if row else "").startswith("#") or not any(_is_numeral(str(c).strip()) for c in row)
+    is_note = str(row[0] if row else "").startswith("#") or not _has_numeral(row)
     too_long = any(map(_is_filled, row[width:]))
     # Between spaces an empty cell leaves no trace, so that the cells after it would shift.
     if too_long or (separator == " " and row):

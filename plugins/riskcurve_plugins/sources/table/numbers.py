@@ -18,6 +18,8 @@ _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _TYPOGRAPHY = str.maketrans("−–\u2019", "--'")
 _POWERS = {"%": -2, "‰": -3}
 _ACCOUNTING_ZERO = re.compile(rf"({_CURRENCY}) ?-|- ?({_CURRENCY})")
+# What follows the digits of 2nd, 4-door and 2020Q1.
+_is_label = re.compile(r"st|nd|rd|th|-[^\W\d_].*|[A-Z]+\d.*").fullmatch
 is_currency = re.compile(_CURRENCY).fullmatch
 
 
@@ -51,7 +53,7 @@ def read_number(word: str) -> Written | None:
     if not (match := _WRITTEN.fullmatch(word)):
         return None
     sign = _SIGNS.get("".join(match.group("before", "sign", "after", "end")))
-    if sign is None:
+    if sign is None or _is_label(f"{match['after']}{match['unit'] or ''}"):
         return None
     unit = (match["currency"] or "") + (match["unit"] or "")
     # A percentage moves the exponent, so that the value is rounded once.

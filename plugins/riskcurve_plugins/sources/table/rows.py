@@ -1,25 +1,36 @@
 """Rows that are not data: empty ones, units, totals, notes and the header over again."""
 
+import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from riskcurve.plugin import Bools, Floats, InputError
+from riskcurve.plugin import Bools, Floats, InputError, Ints
 from riskcurve_plugins.sources.table.cells import Cells, Grid
 from riskcurve_plugins.sources.table.dates import is_date
 from riskcurve_plugins.sources.table.numbers import decimal_marks, read_number
 from riskcurve_plugins.sources.table.words import is_no_number, listed
 
-_TOTAL = (
-    r"(grand |sub-?)?totals?|sum|(gesamt|zwischen)?summe|gesamt|insgesamt|totale|totaal|summa|合计|合計|итого"
+_TOTAL = r"(grand |sub-?)?totals?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|totale|totaal|合计|合計|итого"
+_STATISTIC = (
+    r"average|avg|mean|mittelwert|median|min(imum)?|max(imum)?|count|sd|st(d|dev|d\.? dev)|overall|all"
 )
-_STATISTIC = r"average|avg|mean|median|min(imum)?|max(imum)?|count|s\.?d|st(an)?d(ard)?\.? ?(dev(iation)?)?"
 _is_total = re.compile(rf"({_TOTAL})\W*", re.IGNORECASE).fullmatch
-_is_summary = re.compile(
-    rf"(.+ )?({_TOTAL})\b.*|({_STATISTIC}|mittelwert|overall|all)\W*", re.IGNORECASE
-).fullmatch
+_mentions_total = re.compile(rf"\b({_TOTAL})\b", re.IGNORECASE).search
+_is_statistic = re.compile(rf"({_STATISTIC})\W*", re.IGNORECASE).fullmatch
+_STATISTICS: Sequence[Callable[[Floats], Any]] = (
+    np.sum,
+    np.mean,
+    np.median,
+    np.min,
+    np.max,
+    len,
+    np.std,
+    functools.partial(np.std, ddof=1),
+)
 _EDGE = 20  # rows at either end that may be something other than data
 
 
@@ -47,8 +58,11 @@ def _without(grid: Grid, rows: Bools) -> Grid:
     return grid.take(~rows) if rows.any() else grid
 
 
-def _filled(grid: Grid) -> Floats:
-    return sum((cells.filled() for cells in grid.columns), np.zeros(len(grid.rows)))
+def _filled(grid: Grid) -> Ints:
+    counts = np.zeros(len(grid.rows), np.int64)
+    for cells in grid.columns:
+        counts += cells.filled()
+    return counts
 
 
 def _repeated_headers(grid: Grid) -> Bools:
@@ -96,25 +110,37 @@ def _has_number(cells: Cells, row: int) -> bool:
 
 def _totals(grid: Grid) -> Bools:
     """Rows that sum up others. A label alone does not make one, since "total" may be a level."""
-    labelled, found = np.zeros((2, len(grid.rows)), bool)
     values = [numbers for cells in grid.columns if (numbers := _rough_numbers(cells)) is not None]
-    for cells in grid.columns:
-        labelled |= cells.by_word([bool(_is_summary(word)) for word in cells.words], False)
-    start, body = 0, ~labelled
-    for row in np.flatnonzero(labelled).tolist():
-        found[row] = row - start > 1 and _agrees([(v[row], np.nansum(v[start:row])) for v in values], 1)
-        start = row + 1
+    totals, statistics = _labelled(grid, _mentions_total), _labelled(grid, _is_statistic)
+    found = _subtotals(values, totals)
+    labelled = totals | statistics
     for row in _labelled_ends(labelled):
-        found[row] |= _says_total(grid, row) or _is_statistic(values, row, body)
+        found[row] |= _is_summary(grid, row, values, ~labelled)
     if not found.any():
-        found[-1] = _is_bare_total(values)
+        # With no label, one sum, or the sum of a few numbers, may be chance.
+        sums = [(v[-1], np.nansum(v[:-1])) for v in values if np.count_nonzero(v[:-1]) >= 4]
+        found[-1] = _agrees(sums, least=2)
     return found
 
 
-def _is_bare_total(values: list[Floats]) -> bool:
-    """Whether the last row holds sums. One sum, or the sum of a few numbers, may be chance."""
-    summed = [v for v in values if np.count_nonzero(v[:-1]) >= 4]
-    return _agrees([(v[-1], np.nansum(v[:-1])) for v in summed], 2)
+def _labelled(grid: Grid, matches: Callable[[str], object]) -> Bools:
+    found = np.zeros(len(grid.rows), bool)
+    for cells in grid.columns:
+        if any(marked := [bool(matches(word)) for word in cells.words]):
+            found |= cells.by_word(marked, False)
+    return found
+
+
+def _subtotals(values: list[Floats], labelled: Bools) -> Bools:
+    """The labelled rows, if each sums the run of rows above it. A few that do so are chance."""
+    found, start = np.zeros(len(labelled), bool), 0
+    for row in np.flatnonzero(labelled).tolist():
+        if row > start:
+            found[row] = _agrees([(v[row], np.nansum(v[start:row])) for v in values])
+            if not found[row]:
+                return np.zeros_like(found)
+        start = row + 1
+    return found
 
 
 def _labelled_ends(labelled: Bools) -> Iterator[int]:
@@ -126,27 +152,27 @@ def _labelled_ends(labelled: Bools) -> Iterator[int]:
         yield row
 
 
-def _says_total(grid: Grid, row: int) -> bool:
-    """Whether the row has a label that no ordinary row could have."""
+def _is_summary(grid: Grid, row: int, values: list[Floats], body: Bools) -> bool:
+    """Whether a row has a label of its own that is beyond doubt, or that its numbers bear out."""
     for cells in grid.columns:
-        if _is_summary(word := cells.word(row)) and cells.codes is not None:
-            alone = np.count_nonzero(cells.codes == cells.codes[row]) == 1
-            if alone and (_is_total(word) or (row > 0 and _has_number(cells, 0))):
-                return True
+        word = cells.word(row)
+        if not (_mentions_total(word) or _is_statistic(word)):
+            continue
+        is_unique = np.count_nonzero(cells.by_word([other == word for other in cells.words], False)) == 1
+        if is_unique and (_is_total(word) or (row > 0 and _has_number(cells, 0))):
+            return True
+        known = [(v[row], rest) for v in values if len(rest := v[body & ~np.isnan(v)]) > 2]
+        candidates = _STATISTICS if is_unique and _is_statistic(word) else (np.sum,)
+        if any(_agrees([(value, of(rest)) for value, rest in known]) for of in candidates):
+            return True
     return False
 
 
-def _is_statistic(values: list[Floats], row: int, body: Bools) -> bool:
-    known = [(v[row], rest) for v in values if len(rest := v[body & ~np.isnan(v)]) > 2]
-    statistics = (np.sum, np.mean, np.median, np.min, np.max, len, np.std, lambda rest: np.std(rest, ddof=1))
-    return any(_agrees([(value, of(rest)) for value, rest in known], 1) for of in statistics)
-
-
-def _agrees(pairs: list[tuple[float, float]], least: int) -> bool:
+def _agrees(pairs: Sequence[tuple[Any, Any]], least: int = 1) -> bool:
     """Whether most of a row's numbers, and `least` at least, are what was worked out, as displayed."""
     shown = [(value, result) for value, result in pairs if not np.isnan(value) and (value or result)]
     agreeing = sum(abs(value - result) <= 2e-3 * abs(result) for value, result in shown)
-    return agreeing >= least and 2 * agreeing > len(shown)
+    return bool(agreeing >= least and 2 * agreeing > len(shown))
 
 
 def _rough_numbers(cells: Cells) -> Floats | None:

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, PlainSerializer
@@ -15,11 +16,19 @@ def _path_or_frame(value: Any) -> Any:
     # Whoever holds a DataFrame has imported pandas already.
     if "pandas" in sys.modules and isinstance(value, sys.modules["pandas"].DataFrame):
         return value
-    raise ValueError("must be the path of a file, or in Python a pandas DataFrame")
+    raise ValueError("must be the path of a file, or in Python a pandas DataFrame.")
 
 
 def _described(value: Any) -> str:
     return value if isinstance(value, str) else "<DataFrame>"
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError:
+        raise ValueError(f"{name!r} is not a text encoding. Use a name like 'cp1251'.") from None
+    return name
 
 
 Location = Annotated[Any, AfterValidator(_path_or_frame), PlainSerializer(_described, when_used="json")]
@@ -43,3 +52,16 @@ class TableSettings(Settings):
     decimal: Literal[".", ","] | None = Field(
         None, description="The decimal mark, for numbers like 1,234 where the table does not show it."
     )
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = Field(
+        None, description="The encoding of a text file that is neither Unicode nor Windows-1252."
+    )
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The settings that decide how a file is split into cells."""
+
+    target: str
+    sheet: str | int | None
+    decimal: str | None
+    encoding: str | None

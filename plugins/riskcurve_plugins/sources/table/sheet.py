@@ -16,7 +16,8 @@ from riskcurve_plugins.sources.table.words import fold, quote, tidy
 
 _is_placeholder = re.compile(r"(Unnamed: \d+(\.\d+)?|\.\.\.\d+|__index_level_\d+__)?").fullmatch
 _has_id_name = re.compile(
-    r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_\d])|^(row[ ._]?(names?|num(ber)?|no|id)?|index|idx|obs|no\.?|nr\.?|#)$"
+    r"(?i:(^|[\W_])(id|uuid|guid)($|[\W_\d])"
+    r"|^(row[ ._]?(names?|num(ber)?|no|id)?|index|idx|obs|no\.?|nr\.?|#)$"
     r"|^(sample|case|record|serial|subject|patient|customer|user)[ ._]?(id|no\.?|nr\.?|number|#)$)"
     r"|[a-z]I[dD]$"
 ).search

@@ -10,7 +10,7 @@ from riskcurve.plugin import API_VERSION, Context, SettingError, Source, suggest
 from riskcurve_plugins.sources.table.dataset import Dataset
 from riskcurve_plugins.sources.table.formats import read_file, read_frame
 from riskcurve_plugins.sources.table.sample import TableSample
-from riskcurve_plugins.sources.table.settings import TableSettings
+from riskcurve_plugins.sources.table.settings import Reading, TableSettings
 from riskcurve_plugins.sources.table.sheet import Sheet
 
 _FINGERPRINTS = {"path": "table_sha256", "test_path": "test_table_sha256"}
@@ -58,12 +58,13 @@ class Table(Source):
     def _read(self, setting: str, settings: TableSettings, folder: Path) -> Sheet:
         location = getattr(settings, setting)
         sheet = settings.sheet if setting == "path" else None
-        key = (setting, folder, _identity(location), settings.target, sheet, settings.decimal)
+        reading = Reading(settings.target, sheet, settings.decimal, settings.encoding)
+        key = (setting, folder, _identity(location), reading)
         if key not in self._sheets:
             if isinstance(location, str):
                 path = _existing_file(setting, folder, location)
                 try:
-                    grid, digest = read_file(path, path.name, settings.target, sheet)
+                    grid, digest = read_file(path, reading)
                 except OSError as error:
                     raise SettingError(
                         setting, f"cannot read {location}: {error.strerror or error}."
