@@ -186,6 +186,15 @@ def test_typed_cells_of_a_workbook(tmp_path):
         open_table(workbook(tmp_path / "b.xlsx", s=[*rows, [day, True, "two", 1]]))
 
 
+def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [[], [None, "g", "y"], [None, "a", 2], [None, None, 3], [None, "b", 5]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.save(tmp_path / "book.xlsx")
+    assert open_table(tmp_path / "book.xlsx").x.tolist() == [[0], [0], [1]]
+
+
 def test_parquet_and_frames_agree_with_text(tmp_path):
     frame = ROWS.assign(ok=ROWS["y"] > 0, day=pd.date_range("2024-01-01", periods=24, freq="36h"))
     frame = frame.astype({"city": "category", "count": "Int64"})
@@ -206,34 +215,55 @@ MANY = make_rows(1500)
 LARGE = MANY.to_csv(index=False)
 
 
-@pytest.mark.parametrize(
-    ("content", "fast"),
-    [
-        (LARGE, True),
-        (f"Title\n\n{LARGE}\nNone,?,1,1,1\n".replace("\n", "\r\n").encode("utf-8-sig"), True),
-        (MANY.to_csv(sep=";", decimal=",").encode("cp1252"), True),
-        (MANY.to_csv(index=False, sep="\t").encode("utf-16"), True),
-        (LARGE + "Total,1,2,3,n.a\n", False),
-        (LARGE + "Source: a survey\n", False),
-    ],
-    ids=range(6),
-)
-def test_the_fast_reader_agrees_with_the_careful_one(tmp_path, monkeypatch, content, fast):
-    path = saved(tmp_path, content)
-    careful, grids, read_like = open_table(path), [], bulk.read_like
+@pytest.fixture
+def as_large(monkeypatch):
+    """Makes small files count as large, and lists what the bulk reader gives."""
+    grids, read = [], bulk.BulkReader.read
+    monkeypatch.setattr(bulk.BulkReader, "read", lambda *given: grids.append(read(*given)) or grids[-1])
     monkeypatch.setattr(delimited, "BULK_BYTES", 8000)
-    monkeypatch.setattr(bulk, "read_like", lambda *given: grids.append(read_like(*given)) or grids[0])
+    monkeypatch.setattr(bulk, "PIECE_BYTES", 8000)
+    return grids
+
+
+LARGE_FORMS = {
+    "plain": LARGE,
+    "a title and a gap": f'"A\ntitle"\n\n{LARGE}\nNone,?,1,1,1\n'.replace("\n", "\r\n").encode("utf-8-sig"),
+    "decimal commas": MANY.to_csv(sep=";", decimal=",").encode("cp1252"),
+    "line breaks in cells": LARGE.replace("São Paulo", '"São\nPaulo"'),
+    "a total and a note": LARGE + "Total,1,2,3,n.a\nSource: a survey\n",
+    "late thousands": MANY[:-1].to_csv(index=False, sep=";", decimal=",")
+    + "{};{:,};{:,};{:,};{}".format(*MANY.iloc[-1]).translate(str.maketrans(",.", ".,")),
+}
+
+
+@pytest.mark.parametrize("form", LARGE_FORMS)
+def test_the_bulk_reader_agrees_with_the_careful_one(tmp_path, request, form):
+    path = saved(tmp_path, LARGE_FORMS[form])
+    careful, grids = open_table(path), request.getfixturevalue("as_large")
     table = open_table(path)
-    assert (grids[0] is not None) == fast
-    assert table.said == careful.said
+    assert grids[0] is not None and table.said == careful.said
     assert_same(table, open_table(MANY))
 
 
-@pytest.mark.parametrize("word", ["12mg", "inf"])
-def test_a_late_stray_word_in_a_large_file_is_named(tmp_path, monkeypatch, word):
-    monkeypatch.setattr(delimited, "BULK_BYTES", 8000)
-    with pytest.raises(InputError, match=f"row 1504, column 'price': '{word}'"):
-        open_table(saved(tmp_path, f"Title\n\n{LARGE}None,1,{word},1,1\n"))
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_an_encoding_that_the_bulk_reader_cannot_follow(tmp_path, as_large, encoding):
+    content = "g,y\n" + "".join(f"{'aé'[i > 2900]},{i}\n" for i in range(3000))
+    table = open_table(saved(tmp_path, content.encode(encoding)))
+    assert table.columns == ("g=é",) and table.x.sum() == 99
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("None,1,12mg,1,1", "row 1504, column 'price': '12mg'"),
+        ("None,1,inf,1,1", "row 1504, column 'price': 'inf'"),
+        ("None,1,1,5,1,1", "row 1504 has 6 cells"),
+        ('"None,1,1,1,1\nNone,1,1,1,1\nNone",1,1,1,1', "line 1504: a quote is left open"),
+    ],
+)
+def test_a_late_fault_in_a_large_file_is_named(tmp_path, as_large, row, message):
+    with pytest.raises(InputError, match=message):
+        open_table(saved(tmp_path, f"Title\n\n{LARGE}{row}\n"))
 
 
 @pytest.mark.parametrize("bulk_bytes", [8000, 10**9])

@@ -1,78 +1,111 @@
-"""The fast way through a large, regular text file."""
+"""The fast way through a large text file: pandas parses it in pieces, as its first rows suggest."""
 
+import collections
+import io
+import os
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.csv
+import pandas as pd
 
-from riskcurve.plugin import Floats
 from riskcurve_plugins.sources.table.cells import Cells, CellsBuilder, Grid, check_size
-from riskcurve_plugins.sources.table.header import holds_rows
+from riskcurve_plugins.sources.table.header import Row, add_rows, holds_rows
 from riskcurve_plugins.sources.table.numbers import decimal_marks
 from riskcurve_plugins.sources.table.words import MISSING
 
-_TEXT = pa.dictionary(pa.int32(), pa.string())
+PIECE_BYTES = 1 << 22
+_THREADS = min(os.cpu_count() or 1, 4)
 
 
-def read_like(start: Grid, path: Path, encoding: str, decimal: str | None) -> Grid | None:
-    """The whole file, read as its start was, or None where a later row does not follow suit."""
-    marks = set(decimal or "").union(*map(decimal_marks, start.columns))
-    if len(marks) > 1 or not len(start.rows):
-        return None
-    mark = "".join(marks)
-    types = [_type_of(cells, mark) for cells in start.columns]
-    builders = [CellsBuilder("" if kind == _TEXT else mark) for kind in types]
-    first, count = int(start.rows[0]), 0
-    try:
-        with _open(path, encoding, start, types, mark) as batches:
-            for batch in batches:
-                count += batch.num_rows
-                check_size(start.label, count, len(types))
-                for builder, column in zip(builders, batch.columns, strict=True):
-                    if column.type != _TEXT:
-                        builder.add_numbers(_numbers(column))
-                        continue
-                    words = column.dictionary.to_pylist()
-                    if any(holds_rows(word, start.separator, len(types)) for word in words if "\n" in word):
-                        return None
-                    builder.add(words, np.from_dlpack(column.indices))
-    except (pa.ArrowInvalid, UnicodeError):
-        return None
-    return replace(start, columns=[b.build() for b in builders], rows=np.arange(first, first + count))
+class BulkReader:
+    def __init__(self, start: Grid, encoding: str, decimal: str | None) -> None:
+        self._start, self._encoding = start, encoding
+        marks = set(decimal or "").union(*map(decimal_marks, start.columns))
+        self._mark = marks.pop() if len(marks) == 1 else ""
+        self._is_numeric = [_is_numeric(cells, self._mark) for cells in start.columns]
+
+    def read(self, file: BinaryIO, rows: int, split: Callable[[str], Iterable[Row]]) -> Grid | None:
+        """The grid of about `rows` rows that follow, or None where the file cannot be cut into pieces."""
+        start, count, first = self._start, 0, int(self._start.rows[0])
+        builders = [CellsBuilder(self._mark * numeric, rows) for numeric in self._is_numeric]
+        try:
+            for piece, frame in self._parsed(file):
+                if frame is None:
+                    below = split(piece.decode(self._encoding))
+                    count += add_rows(builders, below, start.label, first + count, start.separator)
+                else:
+                    count += self._add(builders, frame)
+                check_size(start.label, count, len(builders))
+        except (pd.errors.ParserError, UnicodeError):
+            return None
+        return replace(start, columns=[b.build() for b in builders], rows=np.arange(first, first + count))
+
+    def _parsed(self, file: BinaryIO) -> Iterator[tuple[bytes, Any]]:
+        # Left to itself, pandas holds the whole file and two copies of its numbers at once.
+        waiting: collections.deque[tuple[bytes, Future[Any]]] = collections.deque()
+        pieces = _pieces(file, max(PIECE_BYTES, 4096 * len(self._is_numeric)))
+        with ThreadPoolExecutor(_THREADS) as pool:
+            while (piece := next(pieces, None)) or waiting:
+                if piece:
+                    waiting.append((piece, pool.submit(self._parse, piece)))
+                if not piece or len(waiting) > _THREADS:
+                    oldest, frame = waiting.popleft()
+                    yield oldest, frame.result()
+
+    def _parse(self, piece: bytes) -> Any:
+        """A DataFrame, or None for a piece that needs the careful reader."""
+        separator, width = self._start.separator, len(self._is_numeric)
+        # An empty first row fixes the width, so that a longer row is an error.
+        blank = (separator * (width - 1) + "\n").encode()
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(blank + piece),
+                sep=separator,
+                header=None,
+                encoding="utf-8" if self._encoding == "utf_8" else self._encoding,
+                decimal=self._mark or "\x01",  # with no mark known, only whole numbers pass
+                dtype={
+                    j: np.float64 if numeric else "category" for j, numeric in enumerate(self._is_numeric)
+                },
+                na_values={j: MISSING for j, numeric in enumerate(self._is_numeric) if numeric},
+                keep_default_na=False,
+                skipinitialspace=b" " in piece,  # it slows the parser by a third
+                skip_blank_lines=False,
+                low_memory=False,
+            )
+        except pd.errors.ParserError:
+            raise
+        except ValueError:
+            return None
+        texts = (frame[j].cat.categories for j, numeric in enumerate(self._is_numeric) if not numeric)
+        runs_on = b'"' in piece and any(
+            holds_rows(word, separator, width) for words in texts for word in words
+        )
+        return None if runs_on else frame
+
+    def _add(self, builders: list[CellsBuilder], frame: Any) -> int:
+        for builder, numeric, (_, column) in zip(builders, self._is_numeric, frame.items(), strict=True):
+            if numeric:
+                builder.add_numbers(column.to_numpy()[1:])
+            else:
+                builder.add([*column.cat.categories, ""], column.cat.codes.to_numpy()[1:])
+        return len(frame) - 1
 
 
-def _type_of(cells: Cells, mark: str) -> Any:
+def _is_numeric(cells: Cells, mark: str) -> bool:
     digits = (word.lstrip("-").replace(mark, "", 1) for word in cells.words if word not in MISSING)
-    if not cells.filled().any() or not all(map(str.isdecimal, digits)):
-        return _TEXT
-    # While the decimal mark is unknown, only whole numbers are safe.
-    return pa.float64() if mark else pa.int64()
+    has_number = not np.isnan(cells.numbers).all() or not MISSING.issuperset(cells.words)
+    return has_number and cells.decimal in ("", mark) and all(map(str.isdecimal, digits))
 
 
-def _open(path: Path, encoding: str, start: Grid, types: list[Any], mark: str) -> Any:
-    names = [str(j) for j in range(len(types))]
-    reading = pyarrow.csv.ReadOptions(
-        column_names=names,
-        skip_rows_after_names=int(start.rows[0]) - 1,
-        encoding="utf8" if encoding in ("ascii", "utf_8") else encoding,
-        block_size=max(1 << 20, 4096 * len(types)),
-        use_threads=False,
-    )
-    parsing = pyarrow.csv.ParseOptions(
-        delimiter=start.separator, newlines_in_values=True, ignore_empty_lines=False
-    )
-    converting = pyarrow.csv.ConvertOptions(
-        column_types=dict(zip(names, types, strict=True)),
-        null_values=list(MISSING),
-        decimal_point=mark or ".",
-    )
-    return pyarrow.csv.open_csv(pa.OSFile(str(path)), reading, parsing, converting)
-
-
-def _numbers(column: Any) -> Floats:
-    # `to_numpy` imports pandas, which takes longer than reading a few megabytes.
-    values = column.to_numpy(zero_copy_only=False) if column.null_count else np.from_dlpack(column)
-    return np.asarray(values, np.float64)
+def _pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
+    """Runs of whole rows: a line break between quotes ends none."""
+    while piece := file.read(size) + file.readline():
+        lines, quotes = [piece], piece.count(b'"') if b'"' in piece else 0
+        while quotes % 2 and (line := file.readline()):
+            lines.append(line)
+            quotes += line.count(b'"')
+        yield b"".join(lines)

@@ -60,14 +60,20 @@ class Cells:
 class CellsBuilder:
     """Gathers a column piece by piece, and keeps no text for its plain numbers."""
 
-    def __init__(self, decimal: str = "") -> None:
-        self._numbers = array("d")
+    def __init__(self, decimal: str = "", expected_rows: int = 0) -> None:
+        self._numbers = np.empty(expected_rows)
+        self._count = 0
         self._codes = array("i")
         self._words: dict[str, int] = {}
         self._decimal = decimal
 
     def add_numbers(self, numbers: Floats) -> None:
-        self._numbers.frombytes(numbers.tobytes())
+        end = self._count + len(numbers)
+        if end > len(self._numbers):
+            kept, self._numbers = self._numbers[: self._count], np.empty(end + self._count)
+            self._numbers[: self._count] = kept
+        self._numbers[self._count : end] = numbers
+        self._count = end
 
     def add(self, cells: Sequence[Cell], order: Array | None = None) -> None:
         """Adds `cells`, or else `cells[i]` for each i in `order`."""
@@ -84,7 +90,7 @@ class CellsBuilder:
         self.add_numbers(numbers[picked])
 
     def build(self) -> Cells:
-        numbers = np.frombuffer(self._numbers)
+        numbers = self._numbers[: self._count]
         if not self._words:
             return Cells(numbers, decimal=self._decimal)
         self._pad_codes()
@@ -95,7 +101,7 @@ class CellsBuilder:
         return self._words.setdefault(word, len(self._words)) if word else -1
 
     def _pad_codes(self) -> None:
-        self._codes.extend(array("i", [-1]) * (len(self._numbers) - len(self._codes)))
+        self._codes.extend(array("i", [-1]) * (self._count - len(self._codes)))
 
 
 @dataclass(frozen=True)

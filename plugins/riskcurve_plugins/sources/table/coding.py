@@ -10,7 +10,7 @@ from riskcurve_plugins.sources.table.columns import Column, levels_in
 from riskcurve_plugins.sources.table.words import quote
 
 MAX_LEVELS = 1_000
-_CELLS_AT_ONCE = 1 << 17  # columns are turned into rows within the cache
+_CELLS_AT_ONCE = 1 << 16  # columns are turned into rows within the cache
 
 
 class InputCoding:
@@ -34,14 +34,17 @@ class InputCoding:
         ]
         x = np.empty((len(rows), width))
         step = max(_CELLS_AT_ONCE // width, 256)
+        block = np.empty((width, min(step, len(rows))))
         for start in range(0, len(rows), step):
-            j, part, out = 0, rows[start : start + step], x[start : start + step]
+            j, part = 0, rows[start : start + step]
+            unbroken = part[-1] - part[0] < len(part)
             for column, levels, place in zip(columns, self.levels, places, strict=True):
-                values = column.values[part, None]
+                values = column.values[None, slice(part[0], part[-1] + 1) if unbroken else part]
                 if levels is not None and place is not None:
-                    values = place[values.astype(np.int64)] == np.arange(len(_coded(levels)))
-                out[:, j : j + values.shape[1]] = values
-                j += values.shape[1]
+                    values = place[values.astype(np.int64)] == np.arange(len(_coded(levels)))[:, None]
+                block[j : j + len(values), : len(part)] = values
+                j += len(values)
+            x[start : start + step] = block[:, : len(part)].T
         return x
 
 

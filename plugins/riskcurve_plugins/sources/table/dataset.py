@@ -74,16 +74,16 @@ class Dataset:
         rows = self._rows
         if column := self._roles.group:
             # Identical rows agree in this column too, so they need nothing more.
-            groups = Groups(column.values[rows])
+            groups = Groups.by(column.values[rows])
             self.notes.append(
                 f"Kept each of {counted(groups.count, 'group')} in {quote(column.name)} together."
             )
             return groups
-        if not self._joins_copies:
-            if settings.duplicates == "group":
+        if not self._joins_copies or not self._sheet.repeats:
+            if settings.duplicates == "group" and self._sheet.is_mostly_repeats:
                 self.notes.append("Most rows are repeats, so identical rows count as separate observations.")
             return Groups(np.arange(len(rows)))
-        groups = Groups(self._sheet.row_hashes[rows])
+        groups = Groups.by(self._sheet.row_hashes[rows])
         if copies := len(rows) - groups.count:
             self.notes.append(
                 f"Found {counted(copies, 'duplicate row')}. Identical rows stay together in every split, "

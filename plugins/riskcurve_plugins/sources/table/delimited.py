@@ -1,5 +1,6 @@
 """Text files: cells between commas, semicolons, tabs, bars or spaces."""
 
+import contextlib
 import csv
 import io
 import itertools
@@ -24,7 +25,7 @@ from riskcurve_plugins.sources.table.header import (
 )
 from riskcurve_plugins.sources.table.settings import Reading
 
-BULK_BYTES = 1 << 20  # below this, importing Arrow takes longer than it saves
+BULK_BYTES = 1 << 20  # below this, importing pandas takes longer than it saves
 _SEPARATORS = (",", ";", "\t", "|", " ")
 # The first that fits is taken. Guessing, even among these, takes some UTF-8 for Windows text.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -37,28 +38,35 @@ class _Layout:
 
 
 def read_delimited(path: Path, reading: Reading) -> Grid:
-    if path.stat().st_size > BULK_BYTES and (grid := _read_regular(path, reading)):
+    if path.stat().st_size > BULK_BYTES and (grid := _read_large(path, reading)):
         return grid
     data = path.read_bytes()
-    return _split(data, reading.encoding or _encoding(data, path.name), path.name, reading.target)
+    return _split(data, reading.encoding or _encoding(data, path.name), path.name, reading.target)[0]
 
 
-def _read_regular(path: Path, reading: Reading) -> Grid | None:
-    """A large file whose start shows how to read the rest, or None for any other."""
-    from riskcurve_plugins.sources.table.bulk import read_like
+def _read_large(path: Path, reading: Reading) -> Grid | None:
+    """The grid, or None where only the whole file can tell how to read it, or what is wrong with it."""
+    from riskcurve_plugins.sources.table.bulk import BulkReader
 
-    with path.open("rb") as file:
-        data = file.read(BULK_BYTES // 4)
-    data = data[: max(data.rfind(b"\n"), data.rfind(b"\r"), 0)]
-    try:
+    with path.open("rb") as file, contextlib.suppress(InputError):
+        lines = [*file.readlines(BULK_BYTES // 32), *itertools.islice(file, 30)]
+        data = b"".join(lines)
+        # Pieces are cut at line-feed bytes, which suits neither UTF-16 nor old Mac line ends.
+        if b"\0" in data or data.count(b"\r") > data.count(b"\r\n"):
+            return None
         encoding = reading.encoding or _encoding(data, path.name)
-        start = _split(data, encoding, path.name, reading.target)
-    except InputError:
-        return None  # the cut may be to blame, and the whole file will tell
-    # Arrow knows neither runs of spaces nor quotes that follow a space.
-    if start.separator == " " or f'{start.separator} "' in data.decode(encoding):
-        return None
-    return read_like(start, path, encoding, reading.decimal)
+        start, layout = _split(data, encoding, path.name, reading.target)
+        # Between spaces, pandas would pad a short row without a word.
+        if layout.separator == " " or not len(start.rows):
+            return None
+        above = _rows(_lines(data, encoding, path.name), layout.separator)
+        next(itertools.islice(above, layout.header.row, None))
+        file.seek(sum(map(len, lines[: above.line_num])))
+        expected = int(1.2 * len(lines) * path.stat().st_size / len(data))
+        return BulkReader(start, encoding, reading.decimal).read(
+            file, expected, lambda text: _whole_rows(io.StringIO(text, None), layout, path.name)
+        )
+    return None
 
 
 def _encoding(data: bytes, label: str) -> str:
@@ -68,16 +76,17 @@ def _encoding(data: bytes, label: str) -> str:
     return min((match.encoding for match in matches), key=_ENCODINGS.index)
 
 
-def _split(data: bytes, encoding: str, label: str, target: str) -> Grid:
-    def lines() -> Iterator[str]:
-        file = io.TextIOWrapper(io.BytesIO(data), encoding)
-        try:
-            yield file.readline().removeprefix("\ufeff")
-            yield from file
-        except UnicodeError:
-            raise InputError(f"{label} is not text in {encoding}. Set `encoding` to its own.") from None
+def _lines(data: bytes, encoding: str, label: str) -> Iterator[str]:
+    file = io.TextIOWrapper(io.BytesIO(data), encoding)
+    try:
+        yield file.readline().removeprefix("\ufeff")
+        yield from file
+    except UnicodeError:
+        raise InputError(f"{label} is not text in {encoding}. Set `encoding` to its own.") from None
 
-    head = list(itertools.islice(lines(), HEAD_ROWS))
+
+def _split(data: bytes, encoding: str, label: str, target: str) -> tuple[Grid, _Layout]:
+    head = list(itertools.islice(_lines(data, encoding, label), HEAD_ROWS))
     layout = _find_layout(head, target)
     if layout is None:
         likely = _find_layout(head, None)
@@ -86,7 +95,8 @@ def _split(data: bytes, encoding: str, label: str, target: str) -> Grid:
     names = layout.header.names
     if _has_row_names(head, layout):
         names = ["", *names]
-    return gather(label, names, _body(lines(), layout, label), below + 1, layout.separator)
+    rows = itertools.islice(_whole_rows(_lines(data, encoding, label), layout, label), below, None)
+    return gather(label, names, rows, below + 1, layout.separator), layout
 
 
 def _rows(lines: Iterable[str], separator: str) -> Any:
@@ -131,17 +141,16 @@ def _has_row_names(head: list[str], layout: _Layout) -> bool:
     return plausible and any(row[-1].strip() for row in rows) and len({row[0] for row in rows}) == len(rows)
 
 
-def _body(lines: Iterable[str], layout: _Layout, label: str) -> Iterator[list[str]]:
-    """The rows below the header."""
+def _whole_rows(lines: Iterable[str], layout: _Layout, label: str) -> Iterator[list[str]]:
+    """The rows, none of which has swallowed others."""
     reader, line = _rows(lines, layout.separator), 0
     try:
-        for number, row in enumerate(reader):
+        for row in reader:
             spans_lines, start, line = reader.line_num > line + 1, line + 1, reader.line_num
             if spans_lines and any(
                 holds_rows(cell, layout.separator, len(layout.header.names)) for cell in row
             ):
                 raise InputError(f"{label}, line {start}: a quote is left open. Close it, or remove it.")
-            if number > layout.header.row:
-                yield row
+            yield row
     except csv.Error as error:
         raise InputError(f"{label}, line {line + 1}: {error}. Is a quote left open?") from None

@@ -3,6 +3,7 @@
 import decimal
 import hashlib
 import numbers
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -19,19 +20,10 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_file(path: Path, reading: Reading) -> tuple[Grid, str]:
-    """The grid and the file's SHA-256. The content tells the format, since names often mislead."""
-    label = path.name
-    with path.open("rb") as file:
-        start = file.read(5)
-        file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
-    if start.startswith(_WORKBOOK_STARTS):
-        return read_workbook(path, label, reading.target, reading.sheet), digest
-    if reading.sheet is not None:
-        raise SettingError("sheet", f"{label} is not a workbook, so it has no sheets. Remove this setting.")
-    if start == b"PAR1\x15":
-        return _read_parquet(path, label), digest
-    return read_delimited(path, reading), digest
+    """The grid and the file's SHA-256."""
+    with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
+        digest = pool.submit(hashlib.file_digest, file, "sha256")
+        return _read_format(path, reading), digest.result().hexdigest()
 
 
 def read_frame(frame: Any, label: str) -> tuple[Grid, str]:
@@ -44,9 +36,24 @@ def read_frame(frame: Any, label: str) -> tuple[Grid, str]:
     return grid, digest.hexdigest()
 
 
-def _read_parquet(path: Path, label: str) -> Grid:
-    import pyarrow.parquet
+def _read_format(path: Path, reading: Reading) -> Grid:
+    """The content tells the format, since names often mislead."""
+    with path.open("rb") as file:
+        start = file.read(5)
+    if start.startswith(_WORKBOOK_STARTS):
+        return read_workbook(path, path.name, reading.target, reading.sheet)
+    if reading.sheet is not None:
+        raise SettingError(
+            "sheet", f"{path.name} is not a workbook, so it has no sheets. Remove this setting."
+        )
+    return _read_parquet(path, path.name) if start == b"PAR1\x15" else read_delimited(path, reading)
 
+
+def _read_parquet(path: Path, label: str) -> Grid:
+    try:
+        import pyarrow.parquet
+    except ImportError:
+        raise InputError(f"{label} is Parquet, which needs: pip install 'riskcurve[parquet]'") from None
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             check_size(label, file.metadata.num_rows, file.metadata.num_columns)

@@ -1,25 +1,34 @@
 """Rows that stay together, and drawing them."""
 
+import functools
+
 import numpy as np
 
 from riskcurve.plugin import Array, Floats, Ints, Streams, inline, kernel
 
 
 class Groups:
-    """Rows with equal keys. Groups are numbered as they first appear, so their labels change no result."""
+    def __init__(self, of_row: Ints) -> None:
+        self.of_row = of_row
+        self._sizes = np.bincount(of_row)
+        self.count, self.largest = len(self._sizes), int(self._sizes.max())
+        self._divisor = int(np.gcd.reduce(np.flatnonzero(np.bincount(self._sizes))))
 
-    def __init__(self, keys: Array) -> None:
+    @classmethod
+    def by(cls, keys: Array) -> "Groups":
+        """Rows with equal keys, numbered as they first appear, so that the keys change no result."""
         _, first, codes = np.unique(keys, return_index=True, return_inverse=True)
         is_first = np.zeros(len(keys), bool)
         is_first[first] = True
-        self.of_row: Ints = (np.cumsum(is_first) - 1)[first][codes]
-        self.count = len(first)
-        sizes = np.bincount(self.of_row)
-        self.largest = int(sizes.max())
-        self._divisor = int(np.gcd.reduce(sizes))
-        self._members = np.argsort(self.of_row, kind="stable")
-        self._starts = np.concatenate([[0], np.cumsum(sizes)])
-        self._rows_in_largest = np.cumsum(np.sort(sizes)[::-1])
+        return cls((np.cumsum(is_first) - 1)[first][codes])
+
+    @functools.cached_property
+    def _rows_in_largest(self) -> Ints:
+        return np.cumsum(np.sort(self._sizes)[::-1])
+
+    @functools.cached_property
+    def _members_and_starts(self) -> tuple[Ints, Ints]:
+        return np.argsort(self.of_row, kind="stable"), np.concatenate([[0], np.cumsum(self._sizes)])
 
     def fewest(self, n: int) -> int:
         """The fewest groups that n rows can come from."""
@@ -33,7 +42,7 @@ class Groups:
         """(replicates, n) row numbers: from the front of a pair's order if even, from its back if odd."""
         draws = Streams.of(seed, replicates // 2).role("inputs").uniform(min(2 * n, self.count))
         origin = np.empty((len(replicates), n), np.int64)
-        _draw_rows(draws, replicates % 2, self._members, self._starts, np.arange(self.count), origin)
+        _draw_rows(draws, replicates % 2, *self._members_and_starts, np.arange(self.count), origin)
         return origin
 
 

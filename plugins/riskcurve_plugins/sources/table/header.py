@@ -62,8 +62,16 @@ def missing_target(label: str, target: str, likely: Header | None) -> InputError
 def gather(label: str, names: Sequence[str], rows: Iterable[Row], first: int, separator: str = "") -> Grid:
     """The grid of `rows`, whose first has the number `first`."""
     check_size(label, 0, len(names))
-    width, count, rows = len(names), 0, iter(rows)
     builders = [CellsBuilder() for _ in names]
+    count = add_rows(builders, rows, label, first, separator)
+    return Grid(label, names, [b.build() for b in builders], np.arange(first, first + count), separator)
+
+
+def add_rows(
+    builders: list[CellsBuilder], rows: Iterable[Row], label: str, first: int, separator: str
+) -> int:
+    """Deals the rows out to their columns, and counts them."""
+    width, count, rows = len(builders), 0, iter(rows)
     while piece := list(itertools.islice(rows, max(_CELLS_AT_ONCE // width, 32))):
         for i, row in enumerate(piece):
             if len(row) != width:
@@ -72,7 +80,7 @@ def gather(label: str, names: Sequence[str], rows: Iterable[Row], first: int, se
             builder.add(cells)
         count += len(piece)
         check_size(label, count, width)
-    return Grid(label, names, [b.build() for b in builders], np.arange(first, first + count), separator)
+    return count
 
 
 def holds_rows(cell: str, separator: str, width: int) -> bool:

@@ -96,17 +96,23 @@ class Sheet:
 
     @functools.cached_property
     def _originals(self) -> Array | slice:
-        first = np.unique(self.row_hashes, return_index=True)[1]
-        return slice(None) if self.is_mostly_repeats else first
+        if self.is_mostly_repeats or not self.repeats:
+            return slice(None)
+        return np.unique(self.row_hashes, return_index=True)[1]
 
     @functools.cached_property
     def row_hashes(self) -> Array:
         return hash_rows(self.content, len(self.rows))
 
     @functools.cached_property
-    def is_mostly_repeats(self) -> bool:
+    def repeats(self) -> int:
+        """The rows that are copies of an earlier one."""
         ordered = np.sort(self.row_hashes)
-        return bool(2 * np.count_nonzero(ordered[1:] == ordered[:-1]) > len(ordered))
+        return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+
+    @property
+    def is_mostly_repeats(self) -> bool:
+        return 2 * self.repeats > len(self.rows)
 
 
 def hash_rows(columns: Iterable[Column], rows: int) -> Array:
