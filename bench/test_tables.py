@@ -1,8 +1,7 @@
 """A million rows load within twice the time of pandas, in little more memory than two copies of them."""
 
-import subprocess
-import sys
 import time
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +14,6 @@ from riskcurve.plugin import Context
 from riskcurve_plugins.sources.table import Table
 
 ROWS, COLUMNS = 1_000_000, 20
-
-# The peak of a new process is read from /proc: `getrusage` would report its parent's.
-GROWTH = """
-import pathlib, re, sys
-from riskcurve.plugin import Context
-from riskcurve_plugins.sources.table import Table
-
-def peak():
-    return 1024 * int(re.search(r"VmHWM:\\s*(\\d+)", pathlib.Path("/proc/self/status").read_text())[1])
-
-before = peak()
-Table().open(Table.Settings(path=sys.argv[1], target="y"), Context(pathlib.Path()))
-print(peak() - before)
-"""
 
 
 @pytest.fixture(scope="module", params=[3, 17], ids=["3 decimals", "all digits"])
@@ -51,15 +36,18 @@ def seconds(function, *arguments):
 
 
 def test_load_time(benchmark, path):
-    peer = min(seconds(pd.read_csv, path) for _ in range(2))
-    assert benchmark.pedantic(load, (path,), rounds=2).shape.rows == ROWS
+    peer = min(seconds(pd.read_csv, path) for _ in range(5))
+    assert benchmark.pedantic(load, (path,), rounds=5).shape.rows == ROWS
     benchmark.extra_info["pandas_seconds"] = peer
     print(f"\n{benchmark.stats['min']:.2f} s; pandas {peer:.2f} s")
     assert benchmark.stats["min"] <= 2 * peer
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
 def test_peak_memory(path):
-    copies = int(subprocess.check_output([sys.executable, "-c", GROWTH, path])) / (8 * ROWS * COLUMNS)
+    """Counts what Python and NumPy allocate. The file's mapped pages belong to the system's cache."""
+    tracemalloc.start()
+    load(path)
+    copies = tracemalloc.get_traced_memory()[1] / (8 * ROWS * COLUMNS)
+    tracemalloc.stop()
     print(f"\n{copies:.2f} times the matrix")
-    assert copies < 2.75
+    assert copies < 2.5

@@ -218,8 +218,8 @@ LARGE = MANY.to_csv(index=False)
 @pytest.fixture
 def as_large(monkeypatch):
     """Makes small files count as large, and lists what the bulk reader gives."""
-    grids, read = [], bulk.BulkReader.read
-    monkeypatch.setattr(bulk.BulkReader, "read", lambda *given: grids.append(read(*given)) or grids[-1])
+    grids, read = [], delimited._read_large
+    monkeypatch.setattr(delimited, "_read_large", lambda *given: grids.append(read(*given)) or grids[-1])
     monkeypatch.setattr(delimited, "BULK_BYTES", 8000)
     monkeypatch.setattr(bulk, "PIECE_BYTES", 8000)
     return grids

@@ -120,6 +120,11 @@ def test_test_rows_that_would_leak_are_left_out(tmp_path):
     assert len(with_test(tmp_path, TRAIN, duplicates="separate").sample.test_y) == 6
 
 
+def test_categorical_test_rows_are_not_taken_for_copies():
+    frame = pd.DataFrame({"name": list("abcdefgh"), "x": [1, 2] * 4, "y": [3, 4] * 4})
+    assert len(open_table(frame, test_path=frame[["x", "y"]]).sample.test_y) == 8
+
+
 @pytest.mark.parametrize(
     ("test", "message"),
     [

@@ -1,11 +1,9 @@
-"""The fast way through a large text file: pandas parses it in pieces, as its first rows suggest."""
+"""The fast way through a large text file: pandas parses it as its first rows suggest."""
 
-import collections
 import io
-import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -17,82 +15,90 @@ from riskcurve_plugins.sources.table.numbers import decimal_marks
 from riskcurve_plugins.sources.table.words import MISSING
 
 PIECE_BYTES = 1 << 22
-_THREADS = min(os.cpu_count() or 1, 4)
 
 
 class BulkReader:
+    """Its methods give None where pandas cannot split the file as it split the start."""
+
     def __init__(self, start: Grid, encoding: str, decimal: str | None) -> None:
         self._start, self._encoding = start, encoding
+        self._first = int(start.rows[0])
         marks = set(decimal or "").union(*map(decimal_marks, start.columns))
         self._mark = marks.pop() if len(marks) == 1 else ""
         self._is_numeric = [_is_numeric(cells, self._mark) for cells in start.columns]
 
-    def read(self, file: BinaryIO, rows: int, split: Callable[[str], Iterable[Row]]) -> Grid | None:
-        """The grid of about `rows` rows that follow, or None where the file cannot be cut into pieces."""
-        start, count, first = self._start, 0, int(self._start.rows[0])
-        builders = [CellsBuilder(self._mark * numeric, rows) for numeric in self._is_numeric]
+    def read_whole(self, path: Path) -> Grid | None:
+        """A regular file, on every core."""
         try:
-            for piece, frame in self._parsed(file):
-                if frame is None:
-                    below = split(piece.decode(self._encoding))
-                    count += add_rows(builders, below, start.label, first + count, start.separator)
-                else:
-                    count += self._add(builders, frame)
-                check_size(start.label, count, len(builders))
-        except (pd.errors.ParserError, UnicodeError):
-            return None
-        return replace(start, columns=[b.build() for b in builders], rows=np.arange(first, first + count))
-
-    def _parsed(self, file: BinaryIO) -> Iterator[tuple[bytes, Any]]:
-        # Left to itself, pandas holds the whole file and two copies of its numbers at once.
-        waiting: collections.deque[tuple[bytes, Future[Any]]] = collections.deque()
-        pieces = _pieces(file, max(PIECE_BYTES, 4096 * len(self._is_numeric)))
-        with ThreadPoolExecutor(_THREADS) as pool:
-            while (piece := next(pieces, None)) or waiting:
-                if piece:
-                    waiting.append((piece, pool.submit(self._parse, piece)))
-                if not piece or len(waiting) > _THREADS:
-                    oldest, frame = waiting.popleft()
-                    yield oldest, frame.result()
-
-    def _parse(self, piece: bytes) -> Any:
-        """A DataFrame, or None for a piece that needs the careful reader."""
-        separator, width = self._start.separator, len(self._is_numeric)
-        # An empty first row fixes the width, so that a longer row is an error.
-        blank = (separator * (width - 1) + "\n").encode()
-        try:
-            frame = pd.read_csv(
-                io.BytesIO(blank + piece),
-                sep=separator,
-                header=None,
-                encoding="utf-8" if self._encoding == "utf_8" else self._encoding,
-                decimal=self._mark or "\x01",  # with no mark known, only whole numbers pass
-                dtype={
-                    j: np.float64 if numeric else "category" for j, numeric in enumerate(self._is_numeric)
-                },
-                na_values={j: MISSING for j, numeric in enumerate(self._is_numeric) if numeric},
-                keep_default_na=False,
-                skipinitialspace=b" " in piece,  # it slows the parser by a third
-                skip_blank_lines=False,
-                low_memory=False,
-            )
-        except pd.errors.ParserError:
-            raise
+            frame = self._parse(path, self._first - 1)
         except ValueError:
             return None
-        texts = (frame[j].cat.categories for j, numeric in enumerate(self._is_numeric) if not numeric)
-        runs_on = b'"' in piece and any(
-            holds_rows(word, separator, width) for words in texts for word in words
+        check_size(self._start.label, *frame.shape)
+        columns = []
+        for numeric, (_, column) in zip(self._is_numeric, frame.items(), strict=True):
+            if numeric:
+                columns.append(Cells(column.to_numpy(), decimal=self._mark))
+            else:
+                columns.append(_add_text(CellsBuilder(), column).build())
+        return self._grid(columns)
+
+    def read_pieces(self, file: BinaryIO, split: Callable[[str], Iterable[Row]]) -> Grid | None:
+        """The rest of a file with a few odd rows, such as a total. `split` takes their pieces."""
+        start, count = self._start, 0
+        builders = [CellsBuilder(self._mark * numeric) for numeric in self._is_numeric]
+        # An empty first row fixes the width, so that a longer row is an error.
+        blank = (start.separator * (len(builders) - 1) + "\n").encode()
+        for piece in _pieces(file, max(PIECE_BYTES, 4096 * len(builders))):
+            try:
+                count += self._add(builders, self._parse(io.BytesIO(blank + piece), 0)[1:])
+            except (pd.errors.ParserError, UnicodeError):
+                return None
+            except ValueError:
+                rows = split(piece.decode(self._encoding))
+                count += add_rows(builders, rows, start.label, self._first + count, start.separator)
+            check_size(start.label, count, len(builders))
+        return self._grid([builder.build() for builder in builders])
+
+    def _parse(self, source: Path | BinaryIO, skipped: int) -> Any:
+        """A DataFrame. Raises ValueError for rows that need the careful reader."""
+        separator, numeric = self._start.separator, self._is_numeric
+        frame = pd.read_csv(
+            source,
+            sep=separator,
+            header=None,
+            skiprows=skipped,
+            encoding="utf-8" if self._encoding == "utf_8" else self._encoding,
+            compression=None,
+            decimal=self._mark or "\x01",  # with no mark known, only whole numbers pass
+            dtype={j: np.float64 if numeric[j] else "category" for j in range(len(numeric))},
+            na_values={j: MISSING for j in range(len(numeric)) if numeric[j]},
+            keep_default_na=False,
+            skipinitialspace=not all(numeric),  # it matters before quotes only, and is slow
+            skip_blank_lines=False,
         )
-        return None if runs_on else frame
+        if frame.shape[1] != len(numeric):
+            raise ValueError("the first row is not as wide as the header")
+        words = (word for j in frame if not numeric[j] for word in frame[j].cat.categories)
+        if any(holds_rows(word, separator, len(numeric)) for word in words):
+            raise ValueError("a quote is left open")
+        return frame
 
     def _add(self, builders: list[CellsBuilder], frame: Any) -> int:
         for builder, numeric, (_, column) in zip(builders, self._is_numeric, frame.items(), strict=True):
             if numeric:
-                builder.add_numbers(column.to_numpy()[1:])
+                builder.add_numbers(column.to_numpy())
             else:
-                builder.add([*column.cat.categories, ""], column.cat.codes.to_numpy()[1:])
-        return len(frame) - 1
+                _add_text(builder, column)
+        return len(frame)
+
+    def _grid(self, columns: list[Cells]) -> Grid:
+        return replace(self._start, columns=columns, rows=np.arange(len(columns[0].numbers)) + self._first)
+
+
+def _add_text(builder: CellsBuilder, column: Any) -> CellsBuilder:
+    # A short row gives the code -1, which picks the last.
+    builder.add([*column.cat.categories, ""], column.cat.codes.to_numpy())
+    return builder
 
 
 def _is_numeric(cells: Cells, mark: str) -> bool:
@@ -104,7 +110,7 @@ def _is_numeric(cells: Cells, mark: str) -> bool:
 def _pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
     """Runs of whole rows: a line break between quotes ends none."""
     while piece := file.read(size) + file.readline():
-        lines, quotes = [piece], piece.count(b'"') if b'"' in piece else 0
+        lines, quotes = [piece], piece.count(b'"')
         while quotes % 2 and (line := file.readline()):
             lines.append(line)
             quotes += line.count(b'"')

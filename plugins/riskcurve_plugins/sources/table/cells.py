@@ -14,6 +14,7 @@ from riskcurve_plugins.sources.table.words import fold, quote, spell, tidy
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 50_000
 MAX_CELLS = 1_000_000_000
+MAX_BYTES = 20_000_000_000
 
 Cell = str | float
 
@@ -60,20 +61,14 @@ class Cells:
 class CellsBuilder:
     """Gathers a column piece by piece, and keeps no text for its plain numbers."""
 
-    def __init__(self, decimal: str = "", expected_rows: int = 0) -> None:
-        self._numbers = np.empty(expected_rows)
-        self._count = 0
+    def __init__(self, decimal: str = "") -> None:
+        self._numbers = array("d")
         self._codes = array("i")
         self._words: dict[str, int] = {}
         self._decimal = decimal
 
     def add_numbers(self, numbers: Floats) -> None:
-        end = self._count + len(numbers)
-        if end > len(self._numbers):
-            kept, self._numbers = self._numbers[: self._count], np.empty(end + self._count)
-            self._numbers[: self._count] = kept
-        self._numbers[self._count : end] = numbers
-        self._count = end
+        self._numbers.frombytes(numbers.tobytes())
 
     def add(self, cells: Sequence[Cell], order: Array | None = None) -> None:
         """Adds `cells`, or else `cells[i]` for each i in `order`."""
@@ -90,7 +85,7 @@ class CellsBuilder:
         self.add_numbers(numbers[picked])
 
     def build(self) -> Cells:
-        numbers = self._numbers[: self._count]
+        numbers = np.frombuffer(self._numbers)
         if not self._words:
             return Cells(numbers, decimal=self._decimal)
         self._pad_codes()
@@ -101,7 +96,7 @@ class CellsBuilder:
         return self._words.setdefault(word, len(self._words)) if word else -1
 
     def _pad_codes(self) -> None:
-        self._codes.extend(array("i", [-1]) * (self._count - len(self._codes)))
+        self._codes.extend(array("i", [-1]) * (len(self._numbers) - len(self._codes)))
 
 
 @dataclass(frozen=True)

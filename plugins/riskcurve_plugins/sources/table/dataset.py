@@ -10,7 +10,7 @@ from riskcurve_plugins.sources.table.columns import Column, levels_in
 from riskcurve_plugins.sources.table.groups import Groups
 from riskcurve_plugins.sources.table.roles import assign_roles
 from riskcurve_plugins.sources.table.settings import TableSettings
-from riskcurve_plugins.sources.table.sheet import Sheet, hash_rows
+from riskcurve_plugins.sources.table.sheet import Sheet, count_repeats, hash_rows
 from riskcurve_plugins.sources.table.words import counted, listed, quote
 
 _GRID_POINTS = {1: 201, 2: 41}
@@ -121,23 +121,27 @@ class Dataset:
         """The test rows whose group is in the training table."""
         group = self._roles.group
         if group and test.has(group.name):
-            shared, kin, fix = [group], f"share their {quote(group.name)} with", "Split the tables by group"
-        else:
-            if group:
-                self.notes.append(
-                    f"{test.label} has no {quote(group.name)}, so its groups are taken to be new."
-                )
-            if not self._joins_copies:
-                return np.zeros(len(rows), bool)
-            shared = [column for column in self._sheet.content if test.has(column.name)]
-            kin, fix = "are copies of", 'Set duplicates = "separate" to test on them anyway'
-        known: Array = hash_rows(shared, len(self._sheet.rows))[self._rows]
-        leaking = np.isin(hash_rows((_counterpart(test, c) for c in shared), len(test.rows))[rows], known)
-        if leaking.all():
+            kin = f"share their {quote(group.name)} with"
+            return self._matching(test, rows, [group], kin, "Split the tables by group")
+        if group:
+            self.notes.append(f"{test.label} has no {quote(group.name)}, so its groups are taken to be new.")
+        shared = [column for column in self._sheet.content if test.has(column.name)]
+        # The test table may lack the very columns that tell rows apart.
+        if not self._joins_copies or 2 * count_repeats(self._hashes(shared)) > len(self._rows):
+            return np.zeros(len(rows), bool)
+        return self._matching(test, rows, shared, "are copies of", 'Set duplicates = "separate" to keep them')
+
+    def _matching(self, test: Sheet, rows: Ints, columns: list[Column], kin: str, fix: str) -> Bools:
+        theirs = hash_rows((_counterpart(test, column) for column in columns), len(test.rows))
+        matching = np.isin(theirs[rows], self._hashes(columns))
+        if matching.all():
             raise SettingError("test_path", f"all rows of {test.label} {kin} training rows. {fix}.")
-        if leaking.any():
-            self.notes.append(f"Left out the test rows that {kin} training rows: {leaking.sum():,}.")
-        return leaking
+        if matching.any():
+            self.notes.append(f"Left out the test rows that {kin} training rows: {matching.sum():,}.")
+        return matching
+
+    def _hashes(self, columns: list[Column]) -> Array:
+        return hash_rows(columns, len(self._sheet.rows))[self._rows]
 
 
 def _counterpart(test: Sheet, column: Column) -> Column:

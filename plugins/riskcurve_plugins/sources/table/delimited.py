@@ -48,7 +48,7 @@ def _read_large(path: Path, reading: Reading) -> Grid | None:
     """The grid, or None where only the whole file can tell how to read it, or what is wrong with it."""
     from riskcurve_plugins.sources.table.bulk import BulkReader
 
-    with path.open("rb") as file, contextlib.suppress(InputError):
+    with path.open("rb") as file, contextlib.suppress(InputError, UnicodeError):
         lines = [*file.readlines(BULK_BYTES // 32), *itertools.islice(file, 30)]
         data = b"".join(lines)
         # Pieces are cut at line-feed bytes, which suits neither UTF-16 nor old Mac line ends.
@@ -62,9 +62,9 @@ def _read_large(path: Path, reading: Reading) -> Grid | None:
         above = _rows(_lines(data, encoding, path.name), layout.separator)
         next(itertools.islice(above, layout.header.row, None))
         file.seek(sum(map(len, lines[: above.line_num])))
-        expected = int(1.2 * len(lines) * path.stat().st_size / len(data))
-        return BulkReader(start, encoding, reading.decimal).read(
-            file, expected, lambda text: _whole_rows(io.StringIO(text, None), layout, path.name)
+        reader = BulkReader(start, encoding, reading.decimal)
+        return reader.read_whole(path) or reader.read_pieces(
+            file, lambda text: _whole_rows(io.StringIO(text, None), layout, path.name)
         )
     return None
 

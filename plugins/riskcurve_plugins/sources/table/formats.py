@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from riskcurve.plugin import InputError, SettingError
-from riskcurve_plugins.sources.table.cells import Cell, Cells, CellsBuilder, Grid, check_size
+from riskcurve_plugins.sources.table.cells import MAX_BYTES, Cell, Cells, CellsBuilder, Grid, check_size
 from riskcurve_plugins.sources.table.delimited import read_delimited
 from riskcurve_plugins.sources.table.settings import Reading
 from riskcurve_plugins.sources.table.words import tidy
@@ -21,6 +21,8 @@ _WORKBOOK_STARTS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 def read_file(path: Path, reading: Reading) -> tuple[Grid, str]:
     """The grid and the file's SHA-256."""
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path.name} is larger than the limit of {MAX_BYTES:,} bytes. Use a part of it.")
     with path.open("rb") as file, ThreadPoolExecutor(1) as pool:
         digest = pool.submit(hashlib.file_digest, file, "sha256")
         return _read_format(path, reading), digest.result().hexdigest()

@@ -118,9 +118,14 @@ def _totals(grid: Grid) -> Bools:
         found[row] |= _is_summary(grid, row, values, ~labelled)
     if not found.any():
         # With no label, one sum, or the sum of a few numbers, may be chance.
-        sums = [(v[-1], np.nansum(v[:-1])) for v in values if np.count_nonzero(v[:-1]) >= 4]
+        sums = [(v[-1], _sum(v[:-1])) for v in values if np.count_nonzero(v[:-1] != 0) >= 4]
         found[-1] = _agrees(sums, least=2)
     return found
+
+
+def _sum(values: Floats) -> float:
+    total = values.sum()
+    return float(np.nansum(values) if np.isnan(total) else total)  # nansum makes a copy
 
 
 def _labelled(grid: Grid, matches: Callable[[str], object]) -> Bools:
@@ -136,7 +141,7 @@ def _subtotals(values: list[Floats], labelled: Bools) -> Bools:
     found, start = np.zeros(len(labelled), bool), 0
     for row in np.flatnonzero(labelled).tolist():
         if row > start:
-            found[row] = _agrees([(v[row], np.nansum(v[start:row])) for v in values])
+            found[row] = _agrees([(v[row], _sum(v[start:row])) for v in values])
             if not found[row]:
                 return np.zeros_like(found)
         start = row + 1

@@ -107,8 +107,8 @@ class Sheet:
     @functools.cached_property
     def repeats(self) -> int:
         """The rows that are copies of an earlier one."""
-        ordered = np.sort(self.row_hashes)
-        return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
+        # A few columns usually show that there are none.
+        return count_repeats(hash_rows(self.content[:5], len(self.rows))) and count_repeats(self.row_hashes)
 
     @property
     def is_mostly_repeats(self) -> bool:
@@ -136,6 +136,11 @@ def hash_rows(columns: Iterable[Column], rows: int) -> Array:
             hashes ^= hashes >> np.uint64(32)
             hashes *= np.uint64(0x9E3779B97F4A7C15)
     return hashes
+
+
+def count_repeats(hashes: Array) -> int:
+    ordered = np.sort(hashes)
+    return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def _unique(names: list[str]) -> list[str]:
