@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
@@ -36,6 +37,8 @@ def run(
 
     # SciPy has a BLAS of its own, and only one that is loaded can be held to a thread.
     importlib.import_module("scipy.linalg")
+    # Once glibc has freed a block this large, it stops handing each batch's arrays back to the system.
+    np.empty(31 << 20, np.uint8)
     with threadpool_limits(1), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
         plan = Plan(load_study(study, replicates=replicates, overrides=overrides))
         for note in plan.notes:

@@ -16,14 +16,23 @@ from riskcurve.contracts.regularizer import (
     Stopping,
     StoppingRule,
 )
-from riskcurve.contracts.scheme import SplitScheme
+from riskcurve.contracts.scheme import FormulaScheme, SplitScheme, Training
 from riskcurve.contracts.sets import HeldOut, Scaling, Shape, Splits, TrainingSets
-from riskcurve.contracts.source import Context, Curve, Population, Probe, Sample, Simulation, Source
+from riskcurve.contracts.source import (
+    ClassNoise,
+    Context,
+    Curve,
+    Population,
+    Probe,
+    Sample,
+    Simulation,
+    Source,
+)
 from riskcurve.data.expression import Expression
 from riskcurve.data.folds import given_splits, held_rows, holdout_splits, kfold_splits, leave_one_out_splits
 from riskcurve.data.scaling import scaled, scaling_of
 from riskcurve.errors import InputError, SettingError, suggest
-from riskcurve.solvers.basis import Basis, Monomials, monomial_count, monomial_names
+from riskcurve.solvers.basis import Basis, Columns, Monomials, monomial_count, monomial_names
 from riskcurve.solvers.gaussian import gaussian_kernel, total_spread
 from riskcurve.solvers.linear_family import LinearFamily
 from riskcurve.solvers.orthogonal import OrthogonalFits
@@ -34,6 +43,8 @@ __all__ = [
     "Array",
     "Basis",
     "Bools",
+    "ClassNoise",
+    "Columns",
     "Context",
     "Curve",
     "Expression",
@@ -42,6 +53,7 @@ __all__ = [
     "Field",
     "Fits",
     "Floats",
+    "FormulaScheme",
     "HeldOut",
     "InputError",
     "Ints",
@@ -70,6 +82,7 @@ __all__ = [
     "Stopping",
     "StoppingRule",
     "Streams",
+    "Training",
     "TrainingSets",
     "elementary",
     "gaussian_kernel",

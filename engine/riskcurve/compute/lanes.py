@@ -294,17 +294,15 @@ def transpose(typing: Any, rows: Any) -> Any:
     return rows(rows), lower
 
 
-@_define
-def lane_array(typing: Any, shape: Any) -> Any:
-    """A new array of lanes with this tuple as its shape, not yet filled."""
-    kind = types.Array(_REAL, len(shape), "C")
+def _aligned(element: Any, item_bytes: int, shape: Any) -> Any:
+    kind = types.Array(element, len(shape), "C")
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         from numba.np.arrayobj import populate_array  # slow to import, and needed only to compile
 
         given = zip(cgutils.unpack_tuple(builder, values[0]), shape, strict=True)
         sizes = [context.cast(builder, size, of, types.intp) for size, of in given]
-        strides = [_I64(8 * LANES)]
+        strides = [_I64(item_bytes)]
         for size in reversed(sizes):
             strides.insert(0, builder.mul(strides[0], size))
         memory = context.nrt.meminfo_alloc_aligned(builder, strides[0], 8 * LANES)
@@ -314,3 +312,28 @@ def lane_array(typing: Any, shape: Any) -> Any:
         return array._getvalue()
 
     return kind(shape), lower
+
+
+@_define
+def lane_array(typing: Any, shape: Any) -> Any:
+    """A new array of lanes with this tuple as its shape, not yet filled."""
+    return _aligned(_REAL, 8 * LANES, shape)
+
+
+@_define
+def scratch(typing: Any, shape: Any) -> Any:
+    """A new array of numbers that starts on a cache line, not yet filled. Give it `padded` rows.
+
+    A whole, aligned `store` can be read back at once, where any other first waits for the cache.
+    """
+    return _aligned(types.float64, 8, shape)
+
+
+@_define
+def padded(typing: Any, count: Any) -> Any:
+    """The count, rounded up to whole vectors."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.and_(builder.add(values[0], _I64(LANES - 1)), _I64(-LANES))
+
+    return types.int64(types.int64), lower

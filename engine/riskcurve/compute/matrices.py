@@ -10,6 +10,7 @@ from riskcurve.compute.lanes import (
     LANES,
     MANY_REGISTERS,
     LaneArray,
+    Lanes,
     load_some,
     splat,
     store_some,
@@ -23,17 +24,17 @@ SET, ADD, ADD_LOWER = Mode(0), Mode(1), Mode(2)
 
 
 @inline
-def _put(out: Floats, i: int, j: int, value: LaneArray, count: int, mode: Mode) -> None:
+def _put(out: Floats, i: int, j: int, value: Lanes, count: int, mode: Mode) -> None:
     if i < out.shape[0]:
         store_some(out, (i, j), value if mode == SET else value + load_some(out, (i, j), count), count)
 
 
 @inline
-def _tile(a: Floats, b: Floats, out: Floats, i: int, j: int, mode: Mode, double: bool) -> None:
+def _tile(a: Floats, b: Floats, out: Floats, i: int, j: int, mode: Mode, start: float, double: bool) -> None:
     """Four rows of the product, one or two vectors wide. Rows past the end repeat the last."""
     last, left = out.shape[0] - 1, out.shape[1] - j
     i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = splat(0.0)
+    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = splat(start)
     for k in range(b.shape[0]):
         near, a0, a1, a2, a3 = load_some(b, (k, j), left), a[i, k], a[i1, k], a[i2, k], a[i3, k]
         s0, s1, s2, s3 = s0 + near * a0, s1 + near * a1, s2 + near * a2, s3 + near * a3
@@ -47,28 +48,33 @@ def _tile(a: Floats, b: Floats, out: Floats, i: int, j: int, mode: Mode, double:
             _put(out, i + row, j + LANES, far_sums[row], left - LANES, mode)
 
 
-@helper
+@inline
 def multiply(a: Floats, b: Floats, out: Floats, mode: Mode) -> None:
     """The product of `a` and `b`, as much of it as fits `out`, over as many terms as `b` has rows.
 
     Rows of `b` and `out` must be contiguous; `a` may be a transposed view. With `ADD_LOWER`, what lies
     above the diagonal is left undefined.
     """
-    j = 0
-    while j < out.shape[1]:
-        double = MANY_REGISTERS and out.shape[1] - j > LANES
-        for i in range(j if mode == ADD_LOWER else 0, out.shape[0], 4):
-            if double:
-                _tile(a, b, out, i, j, mode, True)
-            else:
-                _tile(a, b, out, i, j, mode, False)
-        j += 2 * LANES if double else LANES
+    multiply_onto(a, b, out, mode, 0.0)
+
+
+@helper
+def multiply_onto(a: Floats, b: Floats, out: Floats, mode: Mode, start: float) -> None:
+    """As `multiply`, with `start` added to every entry of the product."""
+    for i in range(0, out.shape[0], 4):
+        j, stop = 0, min(i + 4, out.shape[1]) if mode == ADD_LOWER else out.shape[1]
+        while MANY_REGISTERS and stop - j > LANES:
+            _tile(a, b, out, i, j, mode, start, True)
+            j += 2 * LANES
+        while j < stop:
+            _tile(a, b, out, i, j, mode, start, False)
+            j += LANES
 
 
 def products(a: Floats, b: Floats) -> Floats:
     """`a @ b` for stacks of matrices. Either may be a stack of one, and `a` may have spare columns."""
     out = np.empty((max(len(a), len(b)), a.shape[1], b.shape[2]))
-    _multiply_stacks(np.ascontiguousarray(a), np.ascontiguousarray(b), out)
+    _multiply_stacks(a, np.ascontiguousarray(b), out)
     return out
 
 
@@ -79,30 +85,46 @@ def _multiply_stacks(a: Floats, b: Floats, out: Floats) -> None:
 
 
 @helper
+def transpose_into(a: Floats, out: Floats) -> None:
+    """`out[:] = a.T`, for matrices whose rows are contiguous."""
+    rows, columns = a.shape
+    for i in range(0, rows, LANES):
+        for j in range(0, columns, LANES):
+            turned = transpose(_eight_rows(a, i, j, columns - j))
+            for k in range(LANES):
+                if j + k < columns:
+                    store_some(out, (j + k, i), turned[k], rows - i)
+
+
+@inline
+def _eight_rows(a: Floats, first: int, j: int, count: int) -> tuple[Lanes, ...]:
+    """Rows past the end repeat the last."""
+    last = len(a) - 1
+    return (
+        load_some(a, (first, j), count),
+        load_some(a, (min(first + 1, last), j), count),
+        load_some(a, (min(first + 2, last), j), count),
+        load_some(a, (min(first + 3, last), j), count),
+        load_some(a, (min(first + 4, last), j), count),
+        load_some(a, (min(first + 5, last), j), count),
+        load_some(a, (min(first + 6, last), j), count),
+        load_some(a, (min(first + 7, last), j), count),
+    )
+
+
+@helper
 def pack(stack: Floats, first: int, row: int, count: int, out: LaneArray) -> None:
     """Puts `stack[first + lane, row, :count]` in the lanes of `out`. Lanes past the end repeat the last."""
-    last = len(stack) - 1
     for j in range(0, count, LANES):
         left = count - j
-        columns = transpose(
-            (
-                load_some(stack, (first, row, j), left),
-                load_some(stack, (min(first + 1, last), row, j), left),
-                load_some(stack, (min(first + 2, last), row, j), left),
-                load_some(stack, (min(first + 3, last), row, j), left),
-                load_some(stack, (min(first + 4, last), row, j), left),
-                load_some(stack, (min(first + 5, last), row, j), left),
-                load_some(stack, (min(first + 6, last), row, j), left),
-                load_some(stack, (min(first + 7, last), row, j), left),
-            )
-        )
+        columns = transpose(_eight_rows(stack[:, row], first, j, left))
         for k in range(LANES):
             if k < left:
                 out[j + k] = columns[k]
 
 
 @inline
-def eight(values: LaneArray, start: int, stop: int) -> tuple[LaneArray, ...]:
+def eight(values: LaneArray, start: int, stop: int) -> tuple[Lanes, ...]:
     """The eight values from `start`, for `transpose`. Those from `stop` on repeat the last."""
     last = stop - 1
     return (

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import Any, ClassVar
 
@@ -47,6 +47,21 @@ class Path:
         return not self.ridge.any() and self.penalty is None and self.stopping is None
 
     @property
+    def patient(self) -> bool:
+        """Whether rows are set aside, as `TrainingSets.monitor`."""
+        return self.stopping is not None and self.stopping.patience is not None
+
+    @property
+    def changes_rows(self) -> bool:
+        return self.patient or bool(self.transforms)
+
+    def seen(self, shape: Shape) -> Shape:
+        """The shape of what the family is given."""
+        for transform, settings in self.transforms:
+            shape = replace(shape, rows=transform.rows(settings, shape.rows))
+        return shape
+
+    @property
     def ridge(self) -> Floats:
         return self.axes.get("ridge", np.zeros(1))
 
@@ -81,7 +96,7 @@ class Fits(ABC):
         """
 
     def train_error(self) -> Floats | None:
-        """A shortcut: the mean loss on the training rows, as (sets, candidates)."""
+        """A shortcut: the mean squared error on the training rows, as (sets, candidates)."""
         return None
 
     def held_out(self, splits: Splits) -> HeldOut | None:
@@ -90,6 +105,10 @@ class Fits(ABC):
 
     def coefficients(self) -> Floats:
         """(sets, terms, candidates) in the units of the user's columns, for a family that names terms."""
+        raise NotImplementedError
+
+    def dof(self) -> Floats:
+        """(sets, candidates): effective degrees of freedom, the intercept included, where offered."""
         raise NotImplementedError
 
 
@@ -101,6 +120,7 @@ class Family(Plugin, ABC):
     takes: ClassVar[Sequence[str]] = ()  # kinds of regularizer; "rows" means that it honours row weights
     path: ClassVar[Sequence[str]] = ()  # what `fit_path` varies at once; has ridge, lam, steps if taken
     random: ClassVar[bool] = True  # whether fits draw random numbers
+    probabilities: ClassVar[bool] = True  # if not, it only picks classes, and takes the 0-1 loss alone
     raw_inputs: ClassVar[bool] = False  # whether it acts on `standardize` itself
 
     @abstractmethod
@@ -111,6 +131,14 @@ class Family(Plugin, ABC):
 
     def terms(self, path: Path, shape: Shape) -> Sequence[str]:
         """The names of `Fits.coefficients`; empty if there are none."""
+        return ()
+
+    def centres(self, path: Path) -> bool:
+        """Whether standardising subtracts the mean."""
+        return True
+
+    def offers(self, path: Path) -> Collection[str]:
+        """The names of the optional `Fits` methods that schemes may call, such as `dof`."""
         return ()
 
     def degree(self, path: Path) -> int | None:

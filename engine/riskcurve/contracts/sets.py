@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
+import numpy as np
+
 from riskcurve.arrays import Bools, Floats, Ints
 from riskcurve.compute.streams import Streams
 
@@ -43,12 +45,21 @@ class TrainingSets:
     groups: Ints | None = None  # (sets, rows): rows with one number stay on one side of every split
     origin: Ints | None = None  # (sets, rows): each row's number in the table that it came from
     scaling: Scaling | None = None  # fixed before the rows were perturbed; otherwise from x itself
+    monitor: "TrainingSets | None" = None  # the rows set aside for a patience, in the same units
 
     def __len__(self) -> int:
         return len(self.x)
 
     def with_role(self, role: str) -> "TrainingSets":
         return replace(self, streams=self.streams.role(role))
+
+    def with_copies(self, x: Floats) -> "TrainingSets":
+        """Each row replaced by its variants in (sets, copies, rows, columns) x, which share its weight."""
+        sets, copies, _, columns = x.shape
+        weights = np.tile((np.ones_like(self.y) if self.weights is None else self.weights) / copies, copies)
+        return TrainingSets(
+            x.reshape(sets, -1, columns), np.tile(self.y, copies), self.streams, self.classes, weights
+        )
 
     def take(self, members: Ints | slice) -> "TrainingSets":
         scaling = self.scaling and Scaling(self.scaling.shift[members], self.scaling.gain[members])
@@ -61,6 +72,7 @@ class TrainingSets:
             groups=None if self.groups is None else self.groups[members],
             origin=None if self.origin is None else self.origin[members],
             scaling=scaling,
+            monitor=self.monitor and self.monitor.take(members),
         )
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from riskcurve.arrays import Bools, Floats, Ints
 from riskcurve.compute.streams import Streams
 from riskcurve.contracts.base import Plugin
@@ -16,7 +18,7 @@ from riskcurve.contracts.sets import Shape, TrainingSets
 class Probe:
     """Points at which fits are compared with the truth. Arrays are C-contiguous.
 
-    A fit f has risk `sum(weights * (f(x) - truth)**2) + floor + noise`.
+    A regression f has risk `sum(weights * (f(x) - truth)**2) + floor + noise`.
     """
 
     x: Floats  # (samples, points, columns)
@@ -31,6 +33,22 @@ class Curve:
 
     x: Floats  # (points, columns)
     truth: Floats | None  # (points, outputs), where it is known
+
+
+@dataclass(frozen=True)
+class ClassNoise:
+    """What no classifier can beat, as means over the test distribution."""
+
+    disagreement: float  # the chance that two labels drawn at one point differ
+    error: float  # 1 - the largest probability
+    entropy: float
+
+    @staticmethod
+    def of(probabilities: Floats, weights: Floats | None = None) -> "ClassNoise":
+        """From (points, classes) probabilities."""
+        logs = np.log(np.maximum(probabilities, 1e-300))
+        parts = 1 - np.sum(probabilities**2, 1), 1 - probabilities.max(1), -np.sum(probabilities * logs, 1)
+        return ClassNoise(*(float(np.average(part, weights=weights)) for part in parts))
 
 
 class Population(ABC):
@@ -58,8 +76,8 @@ class Simulation(Population):
 
     @property
     @abstractmethod
-    def noise(self) -> float:
-        """The mean variance of the target about the truth, over the test distribution."""
+    def noise(self) -> float | ClassNoise:
+        """For numbers, the mean variance of the target about the truth, over the test distribution."""
 
     @abstractmethod
     def probe(self, streams: Streams) -> Probe:

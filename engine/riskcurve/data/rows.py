@@ -14,19 +14,20 @@ def take_rows(x: Floats, owner: Ints, rows: Ints) -> Floats:
     return out
 
 
-def subsets(sets: TrainingSets, owner: Ints, rows: Ints) -> TrainingSets:
-    """For each entry of `owner`, a new set made of those rows of that set."""
+def subsets(sets: TrainingSets, owner: Ints, rows: Ints, *, repeated: bool = False) -> TrainingSets:
+    """For each entry of `owner`, a new set made of those rows of that set. A row's repeats are a group."""
 
     def pick(values: Array | None) -> Array | None:
         return None if values is None else values[owner[:, None], rows]
 
     x, y = take_rows(sets.x, owner, rows), take_rows(sets.y[..., None], owner, rows)[..., 0]
+    groups = rows if repeated and sets.groups is None else pick(sets.groups)
     return TrainingSets(
-        x, y, sets.streams.take(owner), sets.classes, pick(sets.weights), pick(sets.groups), pick(sets.origin)
+        x, y, sets.streams.take(owner), sets.classes, pick(sets.weights), groups, pick(sets.origin)
     )
 
 
-def held_rows(splits: Splits, chosen: Ints) -> Ints:
+def held_places(splits: Splits, chosen: Ints) -> Ints:
     """The places in `splits.held` of the chosen splits, which are all of one size."""
     size = splits.offsets[chosen[0] + 1] - splits.offsets[chosen[0]]
     return np.asarray(splits.offsets[chosen, None] + np.arange(size))

@@ -11,7 +11,8 @@ from riskcurve.arrays import Array
 from riskcurve.evaluation.block import Block, BlockRun
 from riskcurve.evaluation.cell_setup import CellSetup
 from riskcurve.evaluation.fitting import Cancelled
-from riskcurve.evaluation.results import curve_setting, model_results
+from riskcurve.evaluation.results import curve_setting, model_results, selection_results
+from riskcurve.evaluation.schema import Extent
 from riskcurve.evaluation.tally import CellTally, Tally
 
 __all__ = ["Block", "Cancelled", "Cell"]
@@ -23,7 +24,7 @@ class Cell:
     shapes: Mapping[
         str, tuple[tuple[int, ...], tuple[int, ...]]
     ]  # each variable's axes, and what follows them
-    terms: Mapping[str, Mapping[str, int]]  # each model's terms, with their places along `term`
+    extent: Extent
 
     @property
     def seconds(self) -> float:
@@ -39,7 +40,7 @@ class Cell:
     def run(self, start: int, stop: int, cancelled: threading.Event) -> Block:
         # A diverged fit is reported through `failed`, and not as a warning.
         with np.errstate(all="ignore"):
-            block = BlockRun(self.setup, self.terms, start, stop, cancelled).run()
+            block = BlockRun(self.setup, self.extent, start, stop, cancelled).run()
         for name, values in block.kept.items():
             axes, _ = self.shapes[name]
             block.kept[name] = np.moveaxis(values, -1, 0).reshape(*axes, stop - start)
@@ -60,7 +61,7 @@ class Cell:
         with np.errstate(all="ignore"):
             for entry in self.setup.entries:
                 results |= self._arranged(entry.model.name, model_results(self.setup, entry, tally))
-        return results
+            return results | self._arranged("selection", selection_results(tally))
 
     def _arranged(self, group: str, variables: Mapping[str, Array]) -> dict[str, Array]:
         """Moves the candidates first, and pads with NaN what is smaller in this cell than in others."""

@@ -10,14 +10,18 @@ from riskcurve.contracts.family import Path
 from riskcurve.contracts.scheme import SplitScheme
 from riskcurve.contracts.source import Context, Curve, Population, Probe, Sample, Simulation
 from riskcurve.evaluation import schedule
-from riskcurve.evaluation.fitting import BATCH_FLOATS, floats_per_set
+from riskcurve.evaluation.fitted import BATCH_FLOATS
+from riskcurve.evaluation.fitting import floats_per_set
+from riskcurve.evaluation.losses import Loss
 from riskcurve.evaluation.memo import Memo
+from riskcurve.evaluation.selection import simplest_first
 from riskcurve.study.model import Model, Study, Validation
 
 # Pools cost this many numbers times `POOLS` in every saved state, so larger paths go by teams.
 _POOLED_FLOATS = 1200
 _BLOCK_SECONDS = 0.04
-_BATCH_SECONDS = 0.005
+_BATCH_SECONDS = 0.006
+_CACHED_FLOATS = 3 << 19
 # Below this cost a replicate, solvers put several replicates side by side in one vector.
 _SMALL_SECONDS = 0.03
 
@@ -29,8 +33,14 @@ class Entry:
     model: Model
     paths: Sequence[tuple[Path, Ints]]
     probe: Probe | None  # where its risk is exact
+    sampled: bool  # whether its risk comes from random test points
+    validations: tuple[str, ...]  # those that it supports
 
-    @property
+    @cached_property
+    def simplest_first(self) -> Ints:
+        return simplest_first(self.model.axes)
+
+    @cached_property
     def in_order(self) -> bool:
         """Whether one path holds all the candidates, in the model's order."""
         places = self.paths[0][1]
@@ -51,6 +61,7 @@ class CellSetup:
             name: (validation, validation.settings(self.settings))
             for name, validation in study.validations.items()
         }
+        self.loss = Loss[(study.loss or ("zero_one" if self.shape.classes else "squared")).upper()]
         self.memo = Memo()
 
     @cached_property
@@ -60,9 +71,22 @@ class CellSetup:
     def _entry(self, model: Model) -> Entry:
         paths = model.paths(self.settings)
         degrees = [degree for path, _ in paths if (degree := model.family.degree(path)) is not None]
-        if isinstance(self.population, Simulation) and len(degrees) == len(paths):
-            return Entry(model, paths, self.population.exact_probe(max(degrees)))
-        return Entry(model, paths, None)
+        supported = tuple(name for name in self.validations if not self.obstacle(model, name))
+        if not isinstance(self.population, Simulation):
+            return Entry(model, paths, None, False, supported)
+        exact = len(degrees) == len(paths) and not self.shape.classes
+        probe = self.population.exact_probe(max(degrees)) if exact else None
+        return Entry(model, paths, probe, probe is None, supported)
+
+    def obstacle(self, model: Model, validation: str) -> str | None:
+        """Why a model does not support a validation, if it does not."""
+        scheme = self.validations[validation][0].scheme
+        if self.shape.task not in scheme.tasks:
+            return f"it is not for {self.shape.task}"
+        for path, _ in model.paths(self.settings) if scheme.needs else ():
+            if path.changes_rows or scheme.needs not in model.family.offers(path):
+                return f"it needs the fit's {scheme.needs}, which this model does not give"
+        return None
 
     @cached_property
     def curve(self) -> Curve:
@@ -81,21 +105,22 @@ class CellSetup:
         return isinstance(self.population, Simulation) and not entry.pooled
 
     @cached_property
-    def splits(self) -> int:
-        return sum(
+    def splits(self) -> list[int]:
+        """How many each validation makes of one training set."""
+        return [
             validation.scheme.count(settings, self.population)
             for validation, grid in self.validations.values()
             if isinstance(validation.scheme, SplitScheme)
             for settings in grid
-        )
+        ]
 
     @property
     def fits(self) -> int:
-        return (1 + self.splits) * sum(entry.model.candidates for entry in self.entries)
+        return (1 + sum(self.splits)) * sum(entry.model.candidates for entry in self.entries)
 
     def points(self, entry: Entry) -> int:
         """At how many points a fit is scored, beside its training rows."""
-        points = len(self.curve.x) if "curves" in self.study.keep else 0
+        points: int = len(self.curve.x) if "curves" in self.study.keep else 0
         if entry.probe is not None:
             return points + entry.probe.x.shape[1]
         if isinstance(self.population, Simulation):
@@ -111,8 +136,10 @@ class CellSetup:
         for entry in self.entries:
             family = entry.model.family
             for path, _ in entry.paths:
-                total += family.seconds(path, self.shape) * (1 + family.refits(path, self.shape, self.splits))
-                total += 1e-10 * self.points(entry) * (path.size + 4) * (columns + 4)
+                refits = (n if path.changes_rows else family.refits(path, self.shape, n) for n in self.splits)
+                total += family.seconds(path, path.seen(self.shape)) * (1 + sum(refits))
+                total += 3e-11 * self.points(entry) * (path.size + 8) * (columns + 12)
+                total += 2e-9 * self.shape.rows * len(self.splits) * (path.size + 2)
         return total
 
     @cached_property
@@ -123,7 +150,7 @@ class CellSetup:
             floats_per_set(entry.model.family, path, self.shape)
             + self.points(entry) * (len(self.shape.columns) + outputs * path.size) * self._at_once
             + 8 * entry.model.candidates
-            + 3 * self.splits
+            + 3 * sum(self.splits)
             for entry in self.entries
             for path, _ in entry.paths
         )
@@ -136,7 +163,9 @@ class CellSetup:
     @cached_property
     def batch(self) -> int:
         """Long enough to hide the interpreter's overhead, and no longer, to stay in the cache."""
-        wanted = self._enough(_BATCH_SECONDS)
+        held_out = 3 * self.shape.rows * max(path.size for entry in self.entries for path, _ in entry.paths)
+        cached = schedule.power_of_two_below(_CACHED_FLOATS / (self.floats + held_out * bool(self.splits)))
+        wanted = min(self._enough(_BATCH_SECONDS), max(cached, 8))
         return max(min(wanted, schedule.power_of_two_below(BATCH_FLOATS / self.floats)), 1 + self.paired)
 
     def _enough(self, seconds: float) -> int:

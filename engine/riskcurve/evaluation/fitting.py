@@ -1,53 +1,25 @@
-"""Fits one path to batches of training sets, with everything that the engine does on a family's behalf."""
+"""Fits one path to batches of training sets, with everything that the engine does on a family's behalf.
+
+The order is: rows set aside for a patience, row transformations, standardising, and those that follow it.
+"""
 
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from riskcurve.arrays import Floats, Ints
-from riskcurve.contracts.family import Family, Fits, Path, Status
-from riskcurve.contracts.sets import Scaling, Shape, Splits, TrainingSets
+from riskcurve.contracts.family import Family, Path, Status
+from riskcurve.contracts.sets import Scaling, Shape, TrainingSets
+from riskcurve.data.folds import holdout_splits
+from riskcurve.data.rows import held_places, subsets, training_rows
 from riskcurve.data.scaling import scaled, scaling_of
-
-# The most numbers that one step of a batch should hold.
-BATCH_FLOATS = 1 << 21
+from riskcurve.evaluation.fitted import ConstantFits, Fitted, Piece
 
 
 class Cancelled(Exception):
     """The run was stopped, and this block is not wanted."""
-
-
-@dataclass
-class Fitted:
-    """A family's fits, seen from the user's units. Predictions always have an axis of outputs."""
-
-    fits: Fits
-    sets: TrainingSets
-    path: Path
-    scaling: Scaling | None
-    shortcuts: bool  # whether the family saw the rows as they are, so that its shortcuts hold
-
-    def predict(self, x: Floats) -> Floats:
-        """(sets, points, outputs, candidates)."""
-        predictions = self.fits.predict(x if self.scaling is None else scaled(x, self.scaling))
-        shape = len(self.sets), x.shape[1], self.sets.classes or 1, self.path.size
-        return np.ascontiguousarray(predictions, np.float64).reshape(shape)
-
-    def predict_in_parts(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
-        width = x.shape[2] + (self.sets.classes or 1) * self.path.size
-        step = max(BATCH_FLOATS // (len(self.sets) * width), 64)
-        for start in range(0, x.shape[1], step):
-            points = slice(start, start + step)
-            yield points, self.predict(np.ascontiguousarray(x[:, points]))
-
-    def held_out(self, splits: Splits) -> tuple[Floats, Ints] | None:
-        found = self.fits.held_out(splits) if self.shortcuts else None
-        if found is None:
-            return None
-        shape = len(splits.held), self.sets.classes or 1, self.path.size
-        return np.ascontiguousarray(found.predictions).reshape(shape), np.flatnonzero(found.refit)
 
 
 class Fitter:
@@ -64,25 +36,75 @@ class Fitter:
     @property
     def random(self) -> bool:
         """Whether two fits to one training set may differ."""
-        return self.family.random
+        return self.family.random or self.path.changes_rows
 
     def fit(self, sets: TrainingSets) -> Fitted:
         if self._cancelled.is_set():
             raise Cancelled
-        seen, scaling = sets.with_role("model"), None
-        if self.path.settings.standardize and not self.family.raw_inputs:
-            scaling = scaling_of(seen.x, seen.weights)
-            seen = replace(seen, x=scaled(seen.x, scaling))
-        fits = self.family.fit_path(seen, self.path)
-        return Fitted(fits, sets, self.path, scaling, shortcuts=True)
+        pieces = [piece for members, own in self._set_aside(sets) for piece in self._fit_mixed(members, own)]
+        return Fitted(pieces, sets, self.path)
 
-    def count(self, fitted: Fitted) -> None:
+    def _set_aside(self, sets: TrainingSets) -> Iterator[tuple[Ints, TrainingSets]]:
+        """Groups of rows make the share set aside differ in size, and a batch has one size."""
+        stopping, rows, every = self.path.stopping, sets.y.shape[1], np.arange(len(sets))
+        if stopping is None or stopping.patience is None:
+            yield every, sets
+            return
+        divisible = np.full(len(sets), rows > 1) if sets.groups is None else np.ptp(sets.groups, axis=1) > 0
+        if not divisible.all():
+            # A fold can be too small to spare a row. It then watches its training rows.
+            lone = sets.take(every[~divisible])
+            yield every[~divisible], replace(lone, monitor=lone)
+            every, sets = every[divisible], sets.take(every[divisible])
+        if not len(every):
+            return
+        splits = holdout_splits(
+            sets.with_role("patience"), min(max(stopping.fraction, 1 / rows), 1 - 1 / rows)
+        )
+        sizes = np.diff(splits.offsets)
+        for alike in (np.flatnonzero(sizes == size) for size in set(sizes.tolist())):
+            monitor = subsets(sets, alike, splits.held[held_places(splits, alike)])
+            yield (
+                every[alike],
+                replace(subsets(sets, alike, training_rows(splits, alike, rows)), monitor=monitor),
+            )
+
+    def _fit_mixed(self, members: Ints, sets: TrainingSets) -> Iterator[Piece]:
+        """No family sees a training set of one class."""
+        if sets.classes and (pure := np.ptp(sets.y, axis=1) == 0).any():
+            only = np.eye(sets.classes)[sets.y[pure, 0].astype(np.int64)]
+            yield Piece(members[pure], ConstantFits(only, self.path.size))
+            members, sets = members[~pure], sets.take(np.flatnonzero(~pure))
+        if len(members):
+            seen, scaling = self._prepare(sets)
+            yield Piece(members, self.family.fit_path(seen, self.path), scaling)
+
+    def _prepare(self, sets: TrainingSets) -> tuple[TrainingSets, Scaling | None]:
+        standardize, monitor, streams = self.path.settings.standardize, sets.monitor, sets.streams
+        for transform, settings in self.path.transforms:
+            if transform.after_scaling and standardize and sets.scaling is None:
+                sets = replace(sets, scaling=self._scaling(sets))
+            own = replace(sets, streams=streams.role(type(transform).__name__))
+            sets = replace(transform.transform(settings, own), scaling=sets.scaling, monitor=monitor)
+        sets = replace(sets, streams=streams.role("model"))
+        if self.family.raw_inputs or not standardize:
+            return sets, None
+        scaling = sets.scaling or self._scaling(sets)
+        monitor = monitor and replace(monitor, x=scaled(monitor.x, scaling))
+        return replace(sets, x=scaled(sets.x, scaling), scaling=None, monitor=monitor), scaling
+
+    def _scaling(self, sets: TrainingSets) -> Scaling:
+        return scaling_of(sets.x, sets.weights, centre=self.family.centres(self.path))
+
+    def count(self, fitted: Fitted, finite: Floats) -> None:
+        """`finite` is any (sets, candidates) figure that a diverged fit would spoil."""
         self.count_sound(len(fitted.sets))
-        status = fitted.fits.status
-        if status is not None:
-            self._counts[1] += np.sum(status == Status.UNCONVERGED, axis=0)
-            self._counts[2] += np.sum(status == Status.FAILED, axis=0)
-            self.message = self.message or fitted.fits.message
+        if any(piece.fits.status is not None for piece in fitted.pieces):
+            self._counts[1] += np.count_nonzero(fitted.status() == Status.UNCONVERGED, axis=0)
+        if not np.isfinite(finite.sum()):
+            self._counts[2] += np.count_nonzero(~np.isfinite(finite), axis=0)
+            messages = (piece.fits.message for piece in fitted.pieces if piece.fits.message)
+            self.message = self.message or next(messages, "A fit gave predictions that are not finite.")
 
     def count_sound(self, fits: int) -> None:
         self._counts[0] += fits
@@ -94,4 +116,5 @@ class Fitter:
 
 
 def floats_per_set(family: Family, path: Path, shape: Shape) -> int:
-    return shape.rows * (len(shape.columns) + 1) + family.floats(path, shape)
+    seen = path.seen(shape)
+    return seen.rows * (len(shape.columns) + 1) + family.floats(path, seen)

@@ -1,24 +1,52 @@
 """Losses of predictions against observed targets, summed over runs of rows."""
 
+from enum import IntEnum
+
 import numpy as np
 
 from riskcurve.arrays import Bools, Floats, Ints
-from riskcurve.compute.kernel import kernel
-from riskcurve.compute.lanes import LANES, load_some, splat, store_some
+from riskcurve.compute.elementary import log
+from riskcurve.compute.kernel import inline, kernel
+from riskcurve.compute.lanes import (
+    LANES,
+    Lanes,
+    load,
+    load_some,
+    maximum,
+    padded,
+    scratch,
+    splat,
+    store,
+    store_some,
+    where,
+)
+from riskcurve.compute.matrices import add_scaled
 
+
+class Loss(IntEnum):
+    SQUARED = 0
+    ZERO_ONE = 1  # classes that tie for the largest probability share the vote
+    BRIER = 2
+    LOG = 3
+
+
+_ZERO_ONE, _BRIER = int(Loss.ZERO_ONE), int(Loss.BRIER)
+_TIE = 1e-12
+LEAST_PROBABILITY = 1e-15
 _ALL_ROWS = np.empty(0, np.bool_)
 
 
 class LossSums:
     """For each unit and candidate, sums over the unit's folds of rows."""
 
-    def __init__(self, units: int, candidates: int) -> None:
+    def __init__(self, loss: Loss, units: int, candidates: int) -> None:
+        self._loss = int(loss)
         self._sums = np.zeros((3, units, candidates))  # of loss, of loss², of rows × fold mean²
         self._counts = np.zeros((2, units, 1))  # of rows, of folds
 
     def add(self, predictions: Floats, y: Floats, offsets: Ints, unit: Ints, mask: Bools = _ALL_ROWS) -> None:
         """Fold f is rows `offsets[f]:offsets[f + 1]` of the (rows, outputs, candidates) predictions."""
-        _add_folds(predictions, y, mask, offsets, unit, self._sums, self._counts)
+        _add_folds(self._loss, predictions, y, mask, offsets, unit, self._sums, self._counts)
 
     def add_sets(self, predictions: Floats, y: Floats, mask: Bools | None = None) -> None:
         """One fold for each unit, from (units, rows, outputs, candidates) predictions."""
@@ -54,30 +82,91 @@ class LossSums:
         return np.asarray(np.sqrt(variance / np.where(count > 1, count - 1, np.nan)))
 
 
+@inline
+def _winning(predictions: Floats, i: int, c: int) -> tuple[Lanes, Lanes]:
+    """The least probability that wins, and each winner's share of the vote, which is NaN after a NaN."""
+    _, classes, candidates = predictions.shape
+    largest = winners = splat(0.0)
+    for k in range(classes):
+        largest = maximum(largest, load_some(predictions, (i, k, c), candidates - c))
+    for k in range(classes):
+        value = load_some(predictions, (i, k, c), candidates - c)
+        winners += where(value >= largest - _TIE, 1.0, value * 0.0)
+    return largest - _TIE, 1.0 / winners
+
+
+@inline
+def _class_loss(kind: int, predictions: Floats, i: int, c: int, label: int) -> Lanes:
+    left = predictions.shape[2] - c
+    own = load_some(predictions, (i, label, c), left)
+    if kind == _ZERO_ONE:
+        bar, share = _winning(predictions, i, c)
+        return 1.0 - share * where(own >= bar, 1.0, 0.0)
+    if kind == _BRIER:
+        loss = splat(0.0)
+        for k in range(predictions.shape[1]):
+            miss = load_some(predictions, (i, k, c), left) - (1.0 if k == label else 0.0)
+            loss += miss * miss
+        return loss * 0.5
+    return own * 0.0 - log(maximum(own, LEAST_PROBABILITY))
+
+
+def to_votes(predictions: Floats) -> None:
+    """Turns (..., classes, candidates) probabilities into each class's share of the vote, in place."""
+    _to_votes(predictions.reshape(-1, *predictions.shape[-2:]))
+
+
+@kernel
+def _to_votes(predictions: Floats) -> None:
+    rows, classes, candidates = predictions.shape
+    # Written back late, since a load that overlaps a recent partial store must wait for it.
+    votes = scratch((2, classes, padded(candidates)))
+    for i in range(rows + 2):
+        for c in range(0, candidates, LANES):
+            for k in range(classes if i >= 2 else 0):
+                store_some(predictions, (i - 2, k, c), load(votes, (i & 1, k, c)), candidates - c)
+            if i < rows:
+                bar, share = _winning(predictions, i, c)
+                for k in range(classes):
+                    won = load_some(predictions, (i, k, c), candidates - c) >= bar
+                    store(votes, (i & 1, k, c), share * where(won, 1.0, 0.0))
+
+
 @kernel
 def _add_folds(
-    predictions: Floats, y: Floats, mask: Bools, offsets: Ints, unit: Ints, sums: Floats, counts: Floats
+    kind: int,
+    predictions: Floats,
+    y: Floats,
+    mask: Bools,
+    offsets: Ints,
+    unit: Ints,
+    sums: Floats,
+    counts: Floats,
 ) -> None:
     candidates = predictions.shape[2]
+    work = scratch((4, padded(candidates)))  # a unit's three sums, and the fold's own
+    work.fill(0.0)
     for f in range(len(unit)):
-        start, stop, u = offsets[f], offsets[f + 1], unit[f]
-        rows = stop - start
-        for i in range(start, stop if len(mask) else start):
-            rows -= not mask[i]
-        if rows == 0:
-            continue
-        counts[0, u, 0] += rows
-        counts[1, u, 0] += 1
-        share = 1 / rows
+        u, size = unit[f], 0
+        for i in range(offsets[f], offsets[f + 1]):
+            if len(mask) == 0 or mask[i]:
+                size += 1
+                for c in range(0, candidates, LANES):
+                    if kind:
+                        loss = _class_loss(kind, predictions, i, c, int(y[i]))
+                    else:
+                        loss = load_some(predictions, (i, 0, c), candidates - c) - y[i]
+                        loss *= loss
+                    store(work, (3, c), load(work, (3, c)) + loss)
+                    store(work, (1, c), load(work, (1, c)) + loss * loss)
+        counts[0, u, 0] += size
+        counts[1, u, 0] += size > 0
+        share = 1 / max(size, 1)
         for c in range(0, candidates, LANES):
-            left = candidates - c
-            first = second = splat(0.0)
-            for i in range(start, stop):
-                if len(mask) == 0 or mask[i]:
-                    miss = load_some(predictions, (i, 0, c), left) - y[i]
-                    loss = miss * miss
-                    first += loss
-                    second += loss * loss
-            parts = (first, second, first * first * share)
-            for k in range(3):
-                store_some(sums, (k, u, c), load_some(sums, (k, u, c), left) + parts[k], left)
+            own = load(work, (3, c))
+            store(work, (0, c), load(work, (0, c)) + own)
+            store(work, (2, c), load(work, (2, c)) + own * own * share)
+            store(work, (3, c), splat(0.0))
+        for k in range(3 if f + 1 == len(unit) or unit[f + 1] != u else 0):
+            add_scaled(work[k], 1.0, sums[k, u])
+            work[k].fill(0.0)

@@ -51,7 +51,7 @@ def heavy_tail(state: Floats) -> Bools:
     with np.errstate(all="ignore"):
         skewness = np.sqrt(count) * state[_THIRD] / spread**3
     above_rounding = spread > 1e-12 * np.abs(state[_MEAN])
-    return np.asarray(above_rounding & ~(skewness <= max(2.5, np.sqrt(count / 50))))
+    return np.asarray(above_rounding & ~(skewness <= max(3, np.sqrt(count / 30))))
 
 
 @kernel

@@ -13,11 +13,12 @@ from riskcurve.errors import SettingError
 from riskcurve.evaluation import moments, schema
 from riskcurve.evaluation.cell import Cell
 from riskcurve.evaluation.cell_setup import CellSetup
+from riskcurve.evaluation.losses import Loss
 from riskcurve.evaluation.risk import POOLS
 from riskcurve.evaluation.tally import MESSAGE_BYTES, QUANTILE_SETS
 from riskcurve.evaluation.variables import VARIABLES, declared
 from riskcurve.layout import Layout
-from riskcurve.study.model import Study
+from riskcurve.study.model import Model, Study
 
 _MOST_FLOATS = 1 << 31  # that one replicate may hold at a time: 16 GiB
 
@@ -34,7 +35,7 @@ class Plan:
         self.replicates = study.replicates or (10 if first.whole else 1000)
         self._extent = schema.Extent()
         extra_floats = [self._survey(self._setup(index)) for index in range(self.cells)]
-        self.notes = list(study.data.source.notes())
+        self.notes = [*study.data.source.notes(), *_skipped(first)]
         groups = tuple(schema.groups(study, self._extent, self.replicates))
         self.layout = Layout(schema.axis_dimensions(study.data.axes), groups, self._attributes(first))
         self._shapes = _shapes(self.layout)
@@ -42,7 +43,7 @@ class Plan:
         self.state_bytes = self._common_state_bytes() + 8 * max(stateful) if stateful else 0
 
     def cell(self, index: int) -> Cell:
-        return Cell(self._setup(index), self._shapes, self._extent.terms)
+        return Cell(self._setup(index), self._shapes, self._extent)
 
     def _reserved_columns(self) -> tuple[str, ...]:
         data = self.study.data.settings(0)
@@ -98,7 +99,7 @@ class Plan:
             "plugin_versions": json.dumps(study.versions),
             "source": study.description["data"]["source"],
             "task": cell.shape.task,
-            "loss": "squared",
+            "loss": cell.loss.name.lower(),
             "notes": "\n".join(self.notes),
             **study.data.source.fingerprints(),
         }
@@ -106,7 +107,9 @@ class Plan:
 
 def _check(cell: CellSetup) -> None:
     study, population = cell.study, cell.population
-    if study.loss not in (None, "squared"):
+    if cell.shape.classes and cell.loss == Loss.SQUARED:
+        raise SettingError("loss", "'squared' is for numbers, and this target is a class. Use 'brier'.")
+    if not cell.shape.classes and cell.loss != Loss.SQUARED:
         raise SettingError(
             "loss", f"{study.loss!r} is for classes, and this target is a number. Use 'squared'."
         )
@@ -114,9 +117,8 @@ def _check(cell: CellSetup) -> None:
         raise SettingError(
             "precision", "it watches the risk, which needs test rows. Set data.n or data.test_path."
         )
-    for name, model in study.models.items():
-        if cell.shape.task not in model.family.tasks:
-            raise SettingError(f"models.{name}.family", f"{model.family_name!r} cannot do {cell.shape.task}.")
+    for model in study.models.values():
+        _check_task(cell, model)
         model.check(cell.settings, cell.shape)
     for name, (validation, grid) in cell.validations.items():
         try:
@@ -129,6 +131,28 @@ def _check(cell: CellSetup) -> None:
             f"one replicate would need {cell.floats / 2**27:,.0f} GiB, and the limit is {_MOST_FLOATS >> 27}."
         )
         raise SettingError("models", f"{problem} Use fewer rows, terms, candidates or test points.")
+
+
+def _check_task(cell: CellSetup, model: Model) -> None:
+    key, name = f"models.{model.name}.family", model.family_name
+    if cell.shape.task not in model.family.tasks:
+        able = "'logistic', 'knn' or 'tree'" if cell.shape.classes else "'linear', 'knn' or 'tree'"
+        raise SettingError(
+            key, f"{name!r} cannot do {cell.shape.task}. Use a family that can, such as {able}."
+        )
+    if cell.loss in (Loss.BRIER, Loss.LOG) and not model.family.probabilities:
+        raise SettingError(
+            key, f"{name!r} gives no probabilities for this loss. Use loss = 'zero_one', or 'logistic'."
+        )
+
+
+def _skipped(cell: CellSetup) -> list[str]:
+    return [
+        f"Validation {name} is skipped for model {model.name}: {obstacle}."
+        for model in cell.study.models.values()
+        for name in cell.validations
+        if (obstacle := cell.obstacle(model, name))
+    ]
 
 
 def _shapes(layout: Layout) -> dict[str, tuple[tuple[int, ...], tuple[int, ...]]]:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from riskcurve.arrays import Array
-from riskcurve.contracts.source import Simulation
+from riskcurve.contracts.source import ClassNoise, Simulation
 from riskcurve.evaluation import moments
 from riskcurve.evaluation.cell_setup import CellSetup, Entry
+from riskcurve.evaluation.losses import Loss
 from riskcurve.evaluation.risk import pooled_parts
 from riskcurve.evaluation.tally import Tally
 from riskcurve.evaluation.variables import VARIABLES, declared
@@ -16,11 +17,7 @@ _MOST_SAMPLE_ROWS = 2000
 def model_results(cell: CellSetup, entry: Entry, tally: Tally) -> dict[str, Array]:
     """Variables by their path below the model's group."""
     prefix = f"{entry.model.name}/"
-    own = {
-        (kind, name[len(prefix) :]): values
-        for (kind, name), values in tally.arrays.items()
-        if name.startswith(prefix)
-    }
+    own = _below(prefix, tally)
     results = _means(own, tally.count)
     if "risk" in results:
         results["risk_quantile"] = tally.quantiles(f"{prefix}risk")
@@ -31,11 +28,38 @@ def model_results(cell: CellSetup, entry: Entry, tally: Tally) -> dict[str, Arra
         results["sample_fit"] = own["samples", "curves"]
     failed = own["sums", "failed"] > 0
     for name, values in results.items() if failed.any() else ():
-        if values.dtype != np.bool_ and declared(name.rpartition("/")[2]).candidates:
+        if (
+            values.dtype != np.bool_
+            and not name.endswith("/chosen")
+            and declared(name.rpartition("/")[2]).candidates
+        ):
             results[name] = np.where(failed, np.nan, values)
     if isinstance(cell.population, Simulation):
-        results["noise"] = np.full(len(failed), cell.population.noise)
+        results |= {name: np.full(len(failed), value) for name, value in _floors(cell).items()}
     return results | {name: own["sums", name] / own["sums", "fits"] for name in ("unconverged", "failed")}
+
+
+def selection_results(tally: Tally) -> dict[str, Array]:
+    return _means(_below("selection/", tally), tally.count)
+
+
+def _below(prefix: str, tally: Tally) -> dict[tuple[str, str], Array]:
+    return {
+        (kind, name[len(prefix) :]): values
+        for (kind, name), values in tally.arrays.items()
+        if name.startswith(prefix)
+    }
+
+
+def _floors(cell: CellSetup) -> dict[str, float]:
+    assert isinstance(cell.population, Simulation)
+    noise = cell.population.noise
+    if not isinstance(noise, ClassNoise):
+        return {"noise": noise}
+    if cell.loss == Loss.LOG:
+        return {"noise": np.nan, "bayes_risk": noise.entropy}
+    half = noise.disagreement / 2
+    return {"noise": half, "bayes_risk": noise.error if cell.loss == Loss.ZERO_ONE else half}
 
 
 def _means(own: dict[tuple[str, str], Array], count: int) -> dict[str, Array]:
@@ -50,7 +74,7 @@ def _means(own: dict[tuple[str, str], Array], count: int) -> dict[str, Array]:
             teams = own.get(("teams", name))
             units = teams if teams is not None and moments.units(teams) > 1 else values
             results[name], results[f"{name}_se"] = moments.mean(values), moments.standard_error(units)
-            if variable in ("risk", "error"):
+            if variable in ("risk", "error", "score"):
                 results[name.removesuffix(variable) + "heavy_tail"] = moments.heavy_tail(values)
     return results
 
@@ -67,7 +91,7 @@ def _decomposition(
         return {}
     parts = {"variance": variance, "variance_se": variance_se}
     if isinstance(cell.population, Simulation):
-        return parts | {"bias2": risk - cell.population.noise - variance, "bias2_se": rest_se}
+        return parts | {"bias2": risk - _floors(cell)["noise"] - variance, "bias2_se": rest_se}
     return parts | {"bias2_plus_noise": risk - variance, "bias2_plus_noise_se": rest_se}
 
 

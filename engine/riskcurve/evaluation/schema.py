@@ -10,8 +10,9 @@ from riskcurve.arrays import Array, Floats
 from riskcurve.contracts.source import Simulation
 from riskcurve.evaluation.cell_setup import CellSetup
 from riskcurve.evaluation.results import sample_rows
+from riskcurve.evaluation.selection import OUTCOMES, RULES
 from riskcurve.evaluation.tally import QUANTILES, SAMPLE_FITS
-from riskcurve.evaluation.variables import declare
+from riskcurve.evaluation.variables import VARIABLES, declare
 from riskcurve.layout import Dimension, Group, Variable
 from riskcurve.study.model import Axis, Model, Study
 
@@ -23,6 +24,9 @@ class Extent:
     simulated: bool = False
     classes: tuple[str, ...] = ()
     terms: dict[str, dict[str, int]] = field(default_factory=dict)
+    validations: dict[str, set[str]] = field(default_factory=dict)  # that each model supports
+    patient: set[str] = field(default_factory=set)
+    rivals: dict[str, list[str]] = field(default_factory=dict)  # the models that a validation chooses among
     columns: tuple[str, ...] = ()
     rows: int = 0
     points: int = 0
@@ -30,6 +34,14 @@ class Extent:
 
     def include(self, cell: CellSetup) -> None:
         self.simulated, self.classes = isinstance(cell.population, Simulation), cell.shape.classes
+        for entry in cell.entries:
+            self.validations.setdefault(entry.model.name, set()).update(entry.validations)
+            if entry.paths[0][0].patient:
+                self.patient.add(entry.model.name)
+        for name, (validation, _) in cell.validations.items():
+            models = [model for model, supported in self.validations.items() if name in supported]
+            if len(models) > 1 and validation.scheme.stores == "error":
+                self.rivals[name] = models
         for entry in cell.entries if "coef" in cell.study.keep else ():
             places = self.terms.setdefault(entry.model.name, {})
             for path, _ in entry.paths:
@@ -55,12 +67,23 @@ def axis_dimensions(axes: Sequence[Axis]) -> tuple[Dimension, ...]:
 def groups(study: Study, extent: Extent, replicates: int) -> Iterator[Group]:
     for model in study.models.values():
         axes = _names(model.axes)
-        variables = tuple(declare(_model_variables(study, model, extent), axes, (), bool(extent.classes)))
-        below = list(_validation_groups(study, model))
+        variables = tuple(
+            declare(_model_variables(study, model, extent), axes, without="" if extent.classes else "class")
+        )
+        below = list(_validation_groups(study, model, extent))
         used = [*variables, *(variable for group in below for variable in group.variables)]
         dimensions = axis_dimensions(model.axes) + _extra_dimensions(used, model, extent, replicates)
         yield Group(model.name, dimensions, variables, {"family": model.family_name})
         yield from below
+    if extent.rivals:
+        yield Group("selection", (), ())
+    for name, models in extent.rivals.items():
+        validation = study.validations[name]
+        own = _names(validation.axes)
+        chosen = Variable("chosen", (*own, "model"), VARIABLES["chosen"].long_name)
+        dimensions = (*axis_dimensions(validation.axes), Dimension("model", np.array(models), "model"))
+        variables = (chosen, *declare(OUTCOMES, (), own, without="rule"))
+        yield Group(f"selection/{name}", dimensions, variables, {"scheme": validation.scheme_name})
 
 
 def _names(axes: Sequence[Axis]) -> tuple[str, ...]:
@@ -72,6 +95,10 @@ def _model_variables(study: Study, model: Model, extent: Extent) -> list[str]:
         ["bias2", "variance", "noise"] if extent.simulated else ["test_se", "variance", "bias2_plus_noise"]
     )
     names = ["risk", *parts, "train_error", "risk_quantile", "heavy_tail", "unconverged", "failed"]
+    if extent.simulated and extent.classes:
+        names.append("bayes_risk")
+    if model.name in extent.patient:
+        names.append("stopped_step")
     if extent.terms.get(model.name):
         names += ["coef", "selected_share"]
     if "curves" in study.keep:
@@ -81,15 +108,15 @@ def _model_variables(study: Study, model: Model, extent: Extent) -> list[str]:
     return names
 
 
-def _validation_groups(study: Study, model: Model) -> Iterator[Group]:
+def _validation_groups(study: Study, model: Model, extent: Extent) -> Iterator[Group]:
     for name, validation in study.validations.items():
-        names = [
-            "error",
-            "fold_se",
-            "heavy_tail",
-            *(["replicate_error"] if "replicates" in study.keep else []),
-        ]
-        variables = tuple(declare(names, _names(model.axes), _names(validation.axes), False))
+        if name not in extent.validations[model.name]:
+            continue
+        stores = validation.scheme.stores
+        names = [stores, "fold_se", "heavy_tail", "chosen", *OUTCOMES]
+        names = [name for name in names if stores == "error" or name not in ("fold_se", "optimism")]
+        names += [f"replicate_{stores}"] * ("replicates" in study.keep)
+        variables = tuple(declare(names, _names(model.axes), _names(validation.axes)))
         attributes = {"scheme": validation.scheme_name}
         yield Group(f"{model.name}/{name}", axis_dimensions(validation.axes), variables, attributes)
 
@@ -99,6 +126,7 @@ def _extra_dimensions(
 ) -> tuple[Dimension, ...]:
     known: dict[str, tuple[Array | range, str]] = {
         "quantile": (QUANTILES, "quantile"),
+        "rule": (np.array(RULES), "selection rule"),
         "term": (np.array(list(extent.terms.get(model.name, ()))), "term of the model"),
         "point": (range(extent.points) if extent.grid is None else extent.grid, "point of the curve"),
         "class": (np.array(extent.classes), "class"),

@@ -93,7 +93,7 @@ class CellTally(Tally):
         results = self.results()
         for model in (name.removesuffix("/risk") for name in results if name.endswith("/risk")):
             risk = results[f"{model}/risk"]
-            allowed = share * (risk - results.get(f"{model}/noise", 0.0))
+            allowed = share * (risk - np.nan_to_num(results.get(f"{model}/noise", 0.0)))
             if np.any((results[f"{model}/risk_se"] > allowed) & ~results[f"{model}/heavy_tail"]):
                 return False
         return True

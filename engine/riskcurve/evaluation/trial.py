@@ -7,15 +7,16 @@ from typing import Any
 import numpy as np
 
 from riskcurve.arrays import Floats, Ints
-from riskcurve.contracts.scheme import SplitScheme
+from riskcurve.contracts.scheme import FormulaScheme, Scheme, SplitScheme, Training
 from riskcurve.contracts.sets import Splits, TrainingSets
-from riskcurve.evaluation.cell_setup import CellSetup
-from riskcurve.evaluation.fitting import Fitted, Fitter
-from riskcurve.evaluation.losses import LossSums
+from riskcurve.evaluation.cell_setup import CellSetup, Entry
+from riskcurve.evaluation.fitted import Fitted
+from riskcurve.evaluation.fitting import Fitter
+from riskcurve.evaluation.losses import Loss, LossSums
 from riskcurve.evaluation.risk import Judge
 from riskcurve.evaluation.validation import cross_validate
 
-Scores = dict[str, Floats]  # each is (sets, ..., candidates)
+Scores = dict[str, Floats]  # each is (sets, ..., candidates), but for counts
 
 
 class Batch:
@@ -33,28 +34,63 @@ class Batch:
         return self._splits[key]
 
 
-class Trial:
+class Trial(Training):
     """Where every replicate would get the same fit, as on a whole table, one stands for all."""
 
     def __init__(self, batch: Batch, fitter: Fitter, judge: Judge) -> None:
-        self._batch, self._fitter, self._judge = batch, fitter, judge
+        self._batch, self._cell, self._fitter, self._judge = batch, batch.cell, fitter, judge
         self._same = batch.cell.whole and not fitter.random
         self._sets = batch.sets.take(slice(0, 1)) if self._same else batch.sets
+        self.shape = batch.cell.shape
+
+    def scores(self, entry: Entry) -> Scores:
+        """`fits` counts the fits behind `unconverged` and `failed`, which are counts too."""
+        parts = [self._part("", self._same, self._score_fit)]
+        for name in entry.validations:
+            validation, grid = self._cell.validations[name]
+            found = [self._validate(name, validation.scheme, settings) for settings in grid]
+            for key in (validation.scheme.stores, "fold_se"):
+                parts[0][f"{name}/{key}"] = np.stack([part[key] for part in found], axis=1)
+            parts += found
+        return parts[0] | {
+            key: sum((part[key] for part in parts[1:]), parts[0][key]) for key in Fitter.COUNTS
+        }
+
+    def error(self) -> Floats:
+        return self._train_error
+
+    def error_se(self) -> Floats:
+        return self._train_losses(self._cell.loss).row_se()
+
+    def deviance(self) -> Floats:
+        rows = self.shape.rows
+        if self.shape.classes:
+            return 2 * rows * self._train_losses(Loss.LOG).mean()
+        return np.asarray(rows * (np.log(2 * np.pi * self._train_error) + 1))
+
+    def offer(self, name: str) -> Floats:
+        if name not in self._offers:
+            self._offers[name] = self._fitted.gather(lambda fits: getattr(fits, name)())
+        return self._offers[name]
+
+    @cached_property
+    def _offers(self) -> dict[str, Floats]:
+        return {}
 
     @cached_property
     def _fitted(self) -> Fitted:
         return self._fitter.fit(self._sets)
 
-    def scores(self) -> Scores:
-        """`fits` counts the fits behind `unconverged` and `failed`, which are counts too."""
-        parts = [self._part("", self._same, self._score_fit)]
-        for name, (validation, grid) in self._batch.cell.validations.items():
-            found = [self._validate(name, validation.scheme, settings) for settings in grid]
-            parts += [{key: part[key] for key in self._fitter.COUNTS} for part in found]
-            for key in (key for key in found[0] if key not in self._fitter.COUNTS):
-                stacked = np.stack([part[key] for part in found], axis=1)
-                parts[0][f"{name}/{key}"] = stacked
-        return parts[0] | {key: np.sum([part[key] for part in parts], axis=0) for key in self._fitter.COUNTS}
+    @cached_property
+    def _train_error(self) -> Floats:
+        known = self._fitted.train_error()
+        return self._train_losses(self._cell.loss).mean() if known is None else known
+
+    def _train_losses(self, loss: Loss) -> LossSums:
+        losses = LossSums(loss, len(self._sets), self._fitter.path.size)
+        for rows, predictions in self._fitted.predict_in_parts(self._sets.x):
+            losses.add_sets(predictions, self._sets.y[:, rows])
+        return losses
 
     def _part(self, key: Hashable, same: bool, compute: Callable[[], Scores]) -> Scores:
         def counted() -> Scores:
@@ -62,40 +98,36 @@ class Trial:
 
         if not same:
             return counted()
-        once, sets = self._batch.cell.memo.get((id(self._fitter.path), key), counted), len(self._batch.sets)
+        once, sets = self._cell.memo.get((id(self._fitter.path), key), counted), len(self._batch.sets)
         return {
-            name: values * sets if name in self._fitter.COUNTS else np.repeat(values, sets, axis=0)
+            name: values * sets if name in Fitter.COUNTS else np.repeat(values, sets, axis=0)
             for name, values in once.items()
         }
 
     def _score_fit(self) -> Scores:
-        cell, fitted = self._batch.cell, self._fitted
-        self._fitter.count(fitted)
-        scores = self._judge.score(fitted, self._batch.replicates) | {"train_error": _train_error(fitted)}
-        if "coef" in cell.study.keep and self._fitter.family.terms(fitted.path, cell.shape):
-            scores["coef"] = fitted.fits.coefficients()
-        if "curves" in cell.study.keep:
-            scores["curves"] = fitted.predict(cell.curve.x[None])
+        fitted, keep = self._fitted, self._cell.study.keep
+        scores = self._judge.score(fitted, self._batch.replicates) | {"train_error": self._train_error}
+        self._fitter.count(fitted, self._train_error + scores.get("risk", 0))
+        if fitted.path.patient:
+            scores["stopped_step"] = fitted.gather(lambda fits: fits.stopped_step)
+        if "coef" in keep and (terms := self._fitter.family.terms(fitted.path, self.shape)):
+            scores["coef"] = fitted.gather(lambda fits: fits.coefficients(), len(terms))
+        if "curves" in keep:
+            scores["curves"] = fitted.predict(self._cell.curve.x[None])
         return scores
 
-    def _validate(self, name: str, scheme: Any, settings: Any) -> Scores:
-        same = self._same and not scheme.random(settings)
+    def _validate(self, name: str, scheme: Scheme, settings: Any) -> Scores:
+        same = self._same and not (isinstance(scheme, SplitScheme) and scheme.random(settings))
         sets = self._sets if same else self._batch.sets
 
         def compute() -> Scores:
-            splits = self._batch.splits(scheme, settings, sets)
-            error, fold_se = cross_validate(self._fitter, self._fitted, sets, splits)
-            return {"error": error, "fold_se": fold_se}
+            if isinstance(scheme, SplitScheme):
+                splits = self._batch.splits(scheme, settings, sets)
+                held_out = cross_validate(self._fitter, self._fitted, self._cell.loss, sets, splits)
+                value, fold_se = scheme.combine(settings, *held_out, self)
+            else:
+                assert isinstance(scheme, FormulaScheme)
+                value, fold_se = scheme.estimate(settings, self)
+            return {scheme.stores: value, "fold_se": fold_se}
 
         return self._part((name, id(settings)), same, compute)
-
-
-def _train_error(fitted: Fitted) -> Floats:
-    known = fitted.fits.train_error() if fitted.shortcuts else None
-    if known is not None:
-        return known
-    sets = fitted.sets
-    losses = LossSums(len(sets), fitted.path.size)
-    for rows, predictions in fitted.predict_in_parts(sets.x):
-        losses.add_sets(predictions, sets.y[:, rows])
-    return losses.mean()

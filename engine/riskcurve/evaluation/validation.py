@@ -6,20 +6,21 @@ import numpy as np
 
 from riskcurve.arrays import Floats, Ints
 from riskcurve.contracts.sets import Splits, TrainingSets
-from riskcurve.data.rows import held_rows, subsets, take_rows, training_rows
-from riskcurve.evaluation.fitting import BATCH_FLOATS, Fitted, Fitter, floats_per_set
-from riskcurve.evaluation.losses import LossSums
+from riskcurve.data.rows import held_places, subsets, take_rows, training_rows
+from riskcurve.evaluation.fitted import BATCH_FLOATS, Fitted
+from riskcurve.evaluation.fitting import Fitter, floats_per_set
+from riskcurve.evaluation.losses import Loss, LossSums
 
 
 def cross_validate(
-    fitter: Fitter, fitted: Fitted, sets: TrainingSets, splits: Splits
+    fitter: Fitter, fitted: Fitted, loss: Loss, sets: TrainingSets, splits: Splits
 ) -> tuple[Floats, Floats]:
     """Each set's mean held-out loss and its `fold_se`, as (sets, candidates).
 
     `fitted` holds the fits to all of `sets`, or to the first where the sets are equal.
     """
     size, repeats = fitter.path.size, int(splits.repeat.max()) + 1
-    sums = LossSums(len(sets) * repeats, size)
+    sums = LossSums(loss, len(sets) * repeats, size)
     # Numbered within their set, so that a refit's random stream does not depend on the batch.
     numbers = np.arange(len(splits)) - np.searchsorted(splits.owner, np.arange(len(sets)))[splits.owner]
     floats = len(splits.held) * size * (sets.classes or 1)
@@ -57,10 +58,19 @@ def _predict_held(
     for size in np.flatnonzero(np.bincount(sizes)):
         alike = unsafe[sizes == size]
         for chosen in (alike[start : start + step] for start in range(0, len(alike), step)):
-            owner, places = splits.owner[chosen], held_rows(splits, chosen)
-            training = subsets(sets, owner, training_rows(splits, chosen, sets.y.shape[1]))
-            refit = fitter.fit(replace(training, streams=training.streams.branch(numbers[chosen])))
-            fitter.count(refit)
-            for points, part in refit.predict_in_parts(take_rows(sets.x, owner, splits.held[places])):
-                predictions[places[:, points]] = part
+            _refit(fitter, sets, splits, chosen, numbers[chosen], predictions)
     return predictions
+
+
+def _refit(
+    fitter: Fitter, sets: TrainingSets, splits: Splits, chosen: Ints, numbers: Ints, out: Floats
+) -> None:
+    owner, places = splits.owner[chosen], held_places(splits, chosen)
+    rows = training_rows(splits, chosen, sets.y.shape[1])
+    training = subsets(sets, owner, rows, repeated=splits.train is not None)
+    refit = fitter.fit(replace(training, streams=training.streams.branch(numbers)))
+    sums = np.zeros((len(chosen), fitter.path.size))
+    for points, predictions in refit.predict_in_parts(take_rows(sets.x, owner, splits.held[places])):
+        out[places[:, points]] = predictions
+        sums += np.einsum("spkc->sc", predictions)
+    fitter.count(refit, sums)

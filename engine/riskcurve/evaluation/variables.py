@@ -1,6 +1,6 @@
 """Every variable of a result, declared once. The file's layout and the manual's table come from here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -17,6 +17,10 @@ class Declared:
     dtype: Literal["float", "bool"] = "float"
 
 
+def _of_the_pick(long_name: str) -> Declared:
+    return Declared(long_name, ("rule",), se=True, tested=True, candidates=False)
+
+
 _POINTS = ("point", "class")
 
 VARIABLES = {
@@ -24,6 +28,7 @@ VARIABLES = {
     "bias2": Declared("squared bias", se=True),
     "variance": Declared("variance of the fit over training sets", se=True),
     "noise": Declared("irreducible noise"),
+    "bayes_risk": Declared("risk of the best possible classifier"),
     "bias2_plus_noise": Declared("squared bias plus noise", se=True),
     "train_error": Declared("mean loss on the training rows", se=True),
     "test_se": Declared("standard error of the risk that the table's finite test rows give"),
@@ -31,6 +36,7 @@ VARIABLES = {
     "heavy_tail": Declared("whether the mean and its error bar cannot be trusted", dtype="bool"),
     "unconverged": Declared("share of fits that missed their tolerance"),
     "failed": Declared("share of fits that raised or diverged"),
+    "stopped_step": Declared("mean step whose weights the patience kept"),
     "coef": Declared("mean coefficient, in the units of the columns", ("term",)),
     "selected_share": Declared("share of fits whose coefficient is not 0", ("term",)),
     "fit_mean": Declared("mean prediction", _POINTS),
@@ -44,7 +50,14 @@ VARIABLES = {
     "replicate_train_error": Declared("training error of each training set's fit", ("replicate",)),
     "error": Declared("mean loss on held-out rows", se=True),
     "fold_se": Declared("standard error that one data set's folds give"),
+    "score": Declared("criterion, where lower is better", se=True),
     "replicate_error": Declared("validation error of each training set", ("replicate",)),
+    "replicate_score": Declared("criterion of each training set", ("replicate",)),
+    "chosen": Declared("share of training sets that pick it", ("rule",)),
+    "chosen_risk": _of_the_pick("risk of the pick"),
+    "regret": _of_the_pick("risk of the pick, minus the best candidate's on the same training set"),
+    "hit_rate": _of_the_pick("share of training sets where the pick is the best candidate"),
+    "optimism": _of_the_pick("risk of the pick, minus its validation error"),
 }
 
 
@@ -54,12 +67,12 @@ def declared(name: str) -> Declared:
 
 
 def declare(
-    names: list[str], axes: tuple[str, ...], own: tuple[str, ...], classes: bool
+    names: Sequence[str], axes: tuple[str, ...], own: tuple[str, ...] = (), without: str = ""
 ) -> Iterator[Variable]:
-    """The named variables and their twins, for a group under a model with `axes`, and with `own` axes."""
+    """The named variables and their twins, under a model with `axes`, in a group with `own` axes."""
     for name in names:
         found = VARIABLES[name]
-        extra = tuple(dimension for dimension in found.extra if classes or dimension != "class")
+        extra = tuple(dimension for dimension in found.extra if dimension != without)
         dimensions = (axes if found.candidates else ()) + own + extra
         yield Variable(name, dimensions, found.long_name, found.dtype)
         if found.se:

@@ -3,6 +3,7 @@
 import functools
 import itertools
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 
@@ -14,8 +15,8 @@ from riskcurve.contracts.sets import Scaling, TrainingSets
 from riskcurve.data.scaling import scaled, scaling_of
 
 
-class Basis:
-    """The terms of a batch of training sets. This one is the inputs as they are."""
+class Basis(ABC):
+    """The terms of a batch of training sets."""
 
     intercept = True
     standardize = False  # whether each term is scaled on the training rows
@@ -26,17 +27,38 @@ class Basis:
         self.sizes = sizes  # the candidates use this many leading terms
         self.units = np.ones(len(sizes))  # and multiply them by this
 
+    @abstractmethod
     def expand(self, x: Floats) -> Floats:
         """(sets or 1, points, terms), from (sets or 1, points, columns)."""
-        return np.ascontiguousarray(x[..., : self.sizes.max()])
 
     def restore(self, coef: Floats) -> Floats:
         """Takes (sets, 1 + terms, candidates) coefficients, the intercept first, to the user's units."""
         return coef
 
     def blur(self) -> Floats | None:
-        """(sets, terms): the relative rounding error that terms inherit, in units of one rounding."""
+        """(sets, terms): for terms of size about 1, the error that they inherit, in roundings."""
         return None
+
+
+class Columns(Basis):
+    """The inputs themselves."""
+
+    fixed = True
+
+    def __init__(self, sets: TrainingSets, sizes: Ints, standardize: bool, intercept: bool = True) -> None:
+        super().__init__(sizes)
+        self.intercept, self.standardize = intercept, standardize and sets.scaling is None
+        # Perturbed rows keep the scale that they had before.
+        self._gain = sets.scaling.gain[:, None, : sizes.max()] if standardize and sets.scaling else None
+
+    def expand(self, x: Floats) -> Floats:
+        columns = x[..., : self.sizes.max()]
+        return np.ascontiguousarray(columns if self._gain is None else columns * self._gain)
+
+    def restore(self, coef: Floats) -> Floats:
+        if self._gain is not None:
+            coef[:, 1:] *= self._gain.swapaxes(1, 2)
+        return coef
 
 
 class Monomials(Basis):

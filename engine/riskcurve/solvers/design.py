@@ -1,5 +1,6 @@
 """The rows of linear problems, their centring and scaling, and their sums of products."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,10 +8,11 @@ import numpy as np
 
 from riskcurve.arrays import Bools, Floats, Ints
 from riskcurve.compute.kernel import helper, inline, kernel
-from riskcurve.compute.lanes import LANES, load_some, store_some
-from riskcurve.compute.matrices import ADD, ADD_LOWER, multiply
-from riskcurve.contracts.sets import Splits
-from riskcurve.data.scaling import NO_WEIGHTS, scaling_of
+from riskcurve.compute.lanes import LANES, load, load_some, padded, scratch, store, store_some
+from riskcurve.compute.matrices import ADD_LOWER, SET, multiply, multiply_onto
+from riskcurve.contracts.sets import Splits, TrainingSets
+from riskcurve.data.scaling import CONSTANT, NO_WEIGHTS, scaling_of
+from riskcurve.solvers.basis import Basis
 
 _ROWS_AT_ONCE = 64
 # Subtracting held rows loses digits in proportion to the share of a column's spread that they take.
@@ -40,15 +42,14 @@ class Frame:
         self, coef: Floats, z: Floats, owner: Ints, offsets: Ints, rows: Ints, out: Floats
     ) -> None:
         """Problem p predicts rows `rows[offsets[p]:offsets[p + 1]]` of `z[owner[p]]`; with no `rows`, all."""
-        work = np.empty((_ROWS_AT_ONCE, z.shape[2]))
-        _predict(z, self.shift, self.gain, self.offset, coef, owner, offsets, rows, work, out)
+        _predict(z, self.shift, self.gain, self.offset, coef, owner, offsets, rows, out)
 
 
 @dataclass(frozen=True)
 class Moments:
     """All that most solvers need of a problem."""
 
-    gram: Floats  # (problems, terms + 1, terms + 1): products of the framed terms, and last the target
+    gram: Floats  # (problems, terms + 1, terms + 1): the lower triangle of products; the target is last
     mass: Floats  # (problems,): the sum of the row weights
     frame: Frame
 
@@ -62,13 +63,22 @@ class Design:
     standardize: bool
     frame: Frame
     blur: Floats | None = None  # (problems, terms): rounding that the terms inherit, in units of their own
+    monitor: tuple[Floats, Floats] | None = None  # the unframed terms and targets of rows set aside
 
     @staticmethod
-    def of(z: Floats, y: Floats, weights: Floats | None, intercept: bool, standardize: bool) -> "Design":
-        scaling = scaling_of(z, weights, centre=intercept)
-        gain = scaling.gain if standardize else (scaling.gain > 0).astype(np.float64)
-        offset = scaling_of(y[..., None], weights, centre=intercept).shift[:, 0]
-        return Design(z, y, weights, intercept, standardize, Frame(scaling.shift, gain, offset))
+    def of(sets: TrainingSets, basis: Basis) -> "Design":
+        z, blur = basis.expand(sets.x), basis.blur()
+        scaling = scaling_of(z, sets.weights, centre=basis.intercept)
+        varies = scaling.gain > 0
+        if blur is not None:
+            # The square of a balanced two-level input is constant but for rounding, which scaling blows up.
+            varies &= 4 * CONSTANT * (1 + blur) * np.maximum(np.abs(scaling.shift), 1) * scaling.gain < 1
+        offset = scaling_of(sets.y[..., None], sets.weights, centre=basis.intercept).shift[:, 0]
+        frame = Frame(
+            scaling.shift, np.where(varies, scaling.gain if basis.standardize else 1.0, 0.0), offset
+        )
+        monitor = None if sets.monitor is None else (basis.expand(sets.monitor.x), sets.monitor.y)
+        return Design(z, sets.y, sets.weights, basis.intercept, basis.standardize, frame, blur, monitor)
 
     def __len__(self) -> int:
         return len(self.z)
@@ -80,8 +90,9 @@ class Design:
 
     def take(self, members: Ints | slice) -> "Design":
         weights, blur = (None if part is None else part[members] for part in (self.weights, self.blur))
-        frame = self.frame.take(members)
-        return replace(self, z=self.z[members], y=self.y[members], weights=weights, frame=frame, blur=blur)
+        monitor = self.monitor and (self.monitor[0][members], self.monitor[1][members])
+        z, y, frame = self.z[members], self.y[members], self.frame.take(members)
+        return replace(self, z=z, y=y, weights=weights, frame=frame, blur=blur, monitor=monitor)
 
     @property
     def mass(self) -> Floats:
@@ -98,7 +109,8 @@ class Design:
     def rows(self, which: slice = slice(None)) -> Floats:
         """(problems, rows, terms + 2): the framed terms, the target and 1, times the root of the weight."""
         start, stop, _ = which.indices(self.z.shape[1])
-        out = np.empty((len(self), stop - start, self.z.shape[2] + 2))
+        shape = len(self), stop - start, self.z.shape[2] + 2
+        out = np.empty(math.prod(shape) + LANES)[:-LANES].reshape(shape)
         _fill_rows(self._parts, start, out)
         return out
 
@@ -113,13 +125,8 @@ class Design:
         gram, mass = np.empty((count, terms + 1, terms + 1)), np.empty(count)
         frame, unsafe = self.frame.take(splits.owner), np.zeros(count, np.bool_)
         held = (splits.owner, splits.offsets, splits.held)
-        work = (
-            np.empty((_ROWS_AT_ONCE, terms + 2)),
-            np.empty((terms + 2, terms + 2)),
-            np.empty((2, terms + 1)),
-        )
         out = gram, mass, frame.shift, frame.gain, frame.offset, unsafe
-        _downdate(self._parts, self._products, held, self.intercept, self.standardize, work, out)
+        _downdate(self._parts, self._products, held, self.intercept, self.standardize, out)
         return Moments(gram, mass, frame), unsafe
 
     @property
@@ -131,7 +138,7 @@ class Design:
     def _products(self) -> Floats:
         width = self.z.shape[2] + 2
         out = np.zeros((len(self), width, width))
-        _sum_products(self._parts, np.empty((_ROWS_AT_ONCE, width)), out)
+        _sum_products(self._parts, out)
         return out
 
 
@@ -139,11 +146,12 @@ class Design:
 def _frame_row(
     z: Floats, s: int, i: int, shift: Floats, gain: Floats, p: int, root: float, out: Floats, k: int
 ) -> None:
+    """Writes whole vectors, so `out` needs room after the row."""
     terms = z.shape[2]
     for j in range(0, terms, LANES):
         left = terms - j
         centred = load_some(z, (s, i, j), left) - load_some(shift, (p, j), left)
-        store_some(out, (k, j), centred * load_some(gain, (p, j), left) * root, left)
+        store(out, (k, j), centred * load_some(gain, (p, j), left) * root)
 
 
 @inline
@@ -168,17 +176,15 @@ def _add_products(rows: Floats, out: Floats) -> None:
 
 
 @kernel
-def _sum_products(parts: tuple[Floats, ...], work: Floats, out: Floats) -> None:
+def _sum_products(parts: tuple[Floats, ...], out: Floats) -> None:
     rows, width = parts[0].shape[1], out.shape[1]
+    work = scratch((_ROWS_AT_ONCE, padded(width)))
     for s in range(len(out)):
         for start in range(0, rows, len(work)):
             count = min(len(work), rows - start)
             for k in range(count):
                 _fill_row(parts, s, start + k, work, k)
             _add_products(work[:count], out[s])
-        for i in range(width):
-            for j in range(i):
-                out[s, j, i] = out[s, i, j]
 
 
 @kernel
@@ -188,12 +194,13 @@ def _downdate(
     splits: tuple[Ints, Ints, Ints],
     centre: bool,
     scale: bool,
-    work: tuple[Floats, Floats, Floats],
     out: tuple[Floats, Floats, Floats, Floats, Floats, Bools],
 ) -> None:
-    (owner, offsets, held), (rows, gone, moves) = splits, work
+    owner, offsets, held = splits
     gram, mass, shift, gain, offset, unsafe = out
     terms, one = shift.shape[1], shift.shape[1] + 1
+    rows, gone = scratch((_ROWS_AT_ONCE, padded(one + 1))), scratch((one + 1, padded(one + 1)))
+    moves = scratch((2, padded(one)))
     for p in range(len(owner)):
         s = owner[p]
         gone.fill(0.0)
@@ -204,13 +211,14 @@ def _downdate(
             _add_products(rows[:count], gone)
         left = mass[p] = whole[s, one, one] - gone[one, one]
         for j in range(one):
-            mean = (whole[s, one, j] - gone[one, j]) / left if centre else 0.0
-            squares = whole[s, j, j] - gone[j, j] - left * mean * mean
-            varies = j < terms and whole[s, j, j] > 0
-            moves[0, j], moves[1, j] = mean, (left / squares) ** 0.5 if varies and scale else 1.0
-            if varies:
+            moves[0, j] = (whole[s, one, j] - gone[one, j]) / left if centre else 0.0
+            moves[1, j] = 1.0
+        for j in range(terms):
+            if whole[s, j, j] > 0:
+                squares = whole[s, j, j] - gone[j, j] - left * moves[0, j] ** 2
                 unsafe[p] |= not squares > _LEAST_SHARE_LEFT * whole[s, j, j]
-                shift[p, j] += mean / gain[p, j]
+                shift[p, j] += moves[0, j] / gain[p, j]
+                moves[1, j] = (left / squares) ** 0.5 if scale else 1.0
                 gain[p, j] *= moves[1, j]
         offset[p] += moves[0, terms]
         _recentre(whole[s], gone, left, moves, gram[p])
@@ -222,12 +230,9 @@ def _recentre(whole: Floats, gone: Floats, mass: float, moves: Floats, gram: Flo
     for i in range(len(gram)):
         for j in range(0, i + 1, LANES):
             count = i + 1 - j
-            value = load_some(whole, (i, j), count) - load_some(gone, (i, j), count)
-            value -= load_some(moves, (0, j), count) * (mass * moves[0, i])
-            store_some(gram, (i, j), value * load_some(moves, (1, j), count) * moves[1, i], count)
-    for i in range(len(gram)):
-        for j in range(i):
-            gram[j, i] = gram[i, j]
+            value = load_some(whole, (i, j), count) - load(gone, (i, j))
+            value -= load(moves, (0, j)) * (mass * moves[0, i])
+            store_some(gram, (i, j), value * load(moves, (1, j)) * moves[1, i], count)
 
 
 @kernel
@@ -240,15 +245,13 @@ def _predict(
     owner: Ints,
     offsets: Ints,
     rows: Ints,
-    work: Floats,
     out: Floats,
 ) -> None:
+    work = scratch((_ROWS_AT_ONCE, padded(z.shape[2])))
     for p in range(len(owner)):
         for start in range(offsets[p], offsets[p + 1], len(work)):
             count = min(len(work), offsets[p + 1] - start)
             for k in range(count):
                 row = rows[start + k] if len(rows) else start + k - offsets[p]
                 _frame_row(z, owner[p], row, shift, gain, p, 1.0, work, k)
-            part = out[start : start + count]
-            part.fill(offset[p])
-            multiply(work, coef[p], part, ADD)
+            multiply_onto(work, coef[p], out[start : start + count], SET, offset[p])

@@ -1,9 +1,7 @@
 """The base of every family that is linear in its coefficients. Such a family supplies only its basis."""
 
-import math
 from abc import abstractmethod
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Collection, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -13,8 +11,10 @@ from riskcurve.contracts.family import Family, Fits, Path
 from riskcurve.contracts.sets import HeldOut, Shape, Splits, TrainingSets
 from riskcurve.errors import SettingError
 from riskcurve.solvers.basis import Basis
+from riskcurve.solvers.descent import Descent
 from riskcurve.solvers.design import Design
 from riskcurve.solvers.leave_one_out import leave_one_out
+from riskcurve.solvers.penalised import Penalised
 from riskcurve.solvers.ridge import Ridge
 from riskcurve.solvers.solution import Leverage, Solver
 
@@ -25,8 +25,8 @@ _GRAM_FLOATS = 1 << 17  # of the folds solved at one time: about the size of a c
 class LinearFamily(Family):
     """`path` starts with the setting that picks `Basis.sizes`, if there is one, and ends with `PATH`."""
 
-    PATH = ("ridge",)
-    takes: ClassVar[Sequence[str]] = ("ridge", "rows")
+    PATH = ("ridge", "lam", "steps")
+    takes: ClassVar[Sequence[str]] = ("ridge", "penalty", "stopping", "rows")
     size_setting: ClassVar[str] = "terms"  # named when there are too many terms
 
     @abstractmethod
@@ -37,12 +37,11 @@ class LinearFamily(Family):
         """The most terms that a candidate has, without the intercept."""
 
     def solver(self, basis: Basis, path: Path) -> Solver:
-        return Ridge(basis.sizes, path.ridge / basis.units[:, None] ** 2)
+        return _solver_class(path).of(basis, path)
 
     def fit_path(self, sets: TrainingSets, path: Path) -> Fits:
         basis = self.basis(sets, path)
-        design = Design.of(basis.expand(sets.x), sets.y, sets.weights, basis.intercept, basis.standardize)
-        return LinearFits(basis, replace(design, blur=basis.blur()), self.solver(basis, path))
+        return LinearFits(basis, Design.of(sets, basis), self.solver(basis, path))
 
     def check(self, path: Path, shape: Shape) -> None:
         if (width := self.width(path, shape)) > MOST_TERMS:
@@ -51,21 +50,34 @@ class LinearFamily(Family):
                 self.size_setting, f"this gives {count} terms, and the limit is {MOST_TERMS:,}."
             )
 
+    def offers(self, path: Path) -> Collection[str]:
+        return ("dof",) if _solver_class(path).has_dof(path) else ()
+
     def seconds(self, path: Path, shape: Shape) -> float:
-        width = self.width(path, shape) + 4
-        small = min(width, shape.rows + 4)
-        return 3e-11 * (
-            shape.rows * width * (small + path.size + 30)
-            + 4 * small**3
-            + 10 * width * small * math.sqrt(path.size)
-        )
+        return sum(self._seconds(path, shape))
 
     def refits(self, path: Path, shape: Shape, splits: int) -> float:
-        return splits / 3
+        if splits >= shape.rows and (
+            path.plain or (_solver_class(path).smoother and not path.settings.standardize)
+        ):
+            return 3
+        on_rows, solving = self._seconds(path, shape)
+        return 1 + splits * solving / (on_rows + solving)
+
+    def _seconds(self, path: Path, shape: Shape) -> tuple[float, float]:
+        width = self.width(path, shape) + 4
+        on_rows = 2e-11 * shape.rows * width * (min(width, shape.rows + 4) + path.size + 30)
+        return on_rows, _solver_class(path).seconds(path, shape.rows, width)
 
     def floats(self, path: Path, shape: Shape) -> int:
         width = self.width(path, shape) + 2
         return width * (shape.rows + path.size) + 3 * min(width, shape.rows) ** 2
+
+
+def _solver_class(path: Path) -> type[Descent | Penalised | Ridge]:
+    if path.stopping is not None:
+        return Descent
+    return Ridge if path.penalty is None else Penalised
 
 
 class LinearFits(Fits):
@@ -85,6 +97,9 @@ class LinearFits(Fits):
         slopes /= np.repeat(self._basis.units, slopes.shape[2] // len(self._basis.units))
         coef = self._basis.restore(np.concatenate([intercept, slopes], axis=1))
         return coef if self._basis.intercept else coef[:, 1:]
+
+    def dof(self) -> Floats:
+        return self._solver.dof(self._design, self._coef) + self._basis.intercept
 
     def held_out(self, splits: Splits) -> HeldOut | None:
         basis, design, solver = self._basis, self._design, self._solver

@@ -3,13 +3,15 @@
 import numpy as np
 
 from riskcurve.arrays import Bools, Floats, Ints
-from riskcurve.compute.kernel import helper, kernel
+from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.lanes import (
     LANES,
     lane_array,
     lane_numbers,
     load,
     load_some,
+    padded,
+    scratch,
     splat,
     sqrt,
     store,
@@ -37,13 +39,11 @@ class OrthogonalFits(Fits):
 
     def __init__(self, sets: TrainingSets, degrees: Ints) -> None:
         self._sets, self._degrees = sets, degrees
-        count, rows = sets.y.shape
+        count = len(sets)
         self._frame, self._table = np.empty((count, 2)), np.empty((count, 5, degrees.max() + 1))
         self.unsafe = np.zeros(count, np.bool_)
-        # Several sets take each step in turn, so that none waits for its own sums.
-        work = np.empty((max(min(8, 600 // rows), 1), 5, -(-rows // LANES) * LANES))
         weights = NO_WEIGHTS if sets.weights is None else sets.weights
-        _fit(sets.x[..., 0], sets.y, weights, work, self._frame, self._table, self.unsafe)
+        _fit(sets.x[..., 0], sets.y, weights, self._frame, self._table, self.unsafe)
 
     def predict(self, x: Floats) -> Floats:
         return self._evaluate(x, leverage=False)
@@ -71,20 +71,26 @@ class OrthogonalFits(Fits):
             before, now = now, gain * np.roll(now, 1, axis=1) - (gain * centre + a) * now - b * before
         return fits.cumsum(axis=2).take(self._degrees, axis=2)
 
+    def dof(self) -> Floats:
+        return np.tile(self._degrees + 1.0, (len(self._table), 1))
+
     def _at_rows(self, rows: slice) -> tuple[Floats, Leverage]:
         x = np.ascontiguousarray(self._sets.x[:, rows])
-        return self.predict(x), Leverage(self._evaluate(x, leverage=True), np.full(len(x), 1e-13))
+        return self.predict(x), Leverage(
+            self._evaluate(x, leverage=True), np.zeros(x.shape[:2]), np.full(len(x), 1e-13)
+        )
 
     def _evaluate(self, x: Floats, leverage: bool) -> Floats:
         out = np.empty((len(self._table), x.shape[1], len(self._degrees)))
-        _evaluate(x[..., 0], self._frame, self._table, self._degrees, leverage, out)
+        amounts = 1 / self._table[:, _NORM] if leverage else np.ascontiguousarray(self._table[:, _COEF])
+        _evaluate(x[..., 0], self._frame, self._table, amounts, self._degrees, leverage, out)
         return out
 
 
 @kernel
-def _fit(
-    x: Floats, y: Floats, weights: Floats, work: Floats, frame: Floats, table: Floats, unsafe: Bools
-) -> None:
+def _fit(x: Floats, y: Floats, weights: Floats, frame: Floats, table: Floats, unsafe: Bools) -> None:
+    # Several sets take each step in turn, so that none waits for its own sums.
+    work = scratch((max(min(8, 600 // x.shape[1]), 1), 5, padded(x.shape[1])))
     for first in range(0, len(x), len(work)):
         last = min(first + len(work), len(x))
         for s in range(first, last):
@@ -125,7 +131,7 @@ def _start(x: Floats, y: Floats, weights: Floats, s: int, work: Floats, frame: F
     table[_COEF, 0], table[_NORM, 0] = y[s, 0] + total(y_sum) / norm, norm
 
 
-@helper
+@inline
 def _step(work: Floats, table: Floats, k: int) -> bool:
     """Takes p[k] out of the residual, and makes p[k + 1]. Returns whether that is sound."""
     now, other = _EVEN + (k & 1), _ODD - (k & 1)
@@ -152,7 +158,10 @@ def _step(work: Floats, table: Floats, k: int) -> bool:
 
 
 @kernel
-def _evaluate(x: Floats, frame: Floats, table: Floats, degrees: Ints, leverage: bool, out: Floats) -> None:
+def _evaluate(
+    x: Floats, frame: Floats, table: Floats, amounts: Floats, degrees: Ints, square: bool, out: Floats
+) -> None:
+    """Sums each amount times p[k], or its square, up to each degree."""
     sets, points, candidates = out.shape
     sums, wanted = lane_array((table.shape[2],)), lane_array((candidates,))
     for s in range(sets):
@@ -160,7 +169,7 @@ def _evaluate(x: Floats, frame: Floats, table: Floats, degrees: Ints, leverage: 
             u = (load_some(x, (s if len(x) > 1 else 0, i), points - i) - frame[s, 0]) * frame[s, 1]
             before, now, value = splat(0.0), splat(1.0), splat(0.0)
             for k in range(len(sums)):
-                value += now * (now * (1 / table[s, _NORM, k]) if leverage else splat(table[s, _COEF, k]))
+                value += (now * now if square else now) * amounts[s, k]
                 sums[k] = value
                 before, now = now, (u - table[s, _A, k]) * now - before * table[s, _B, k]
             for c in range(candidates):

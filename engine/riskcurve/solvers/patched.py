@@ -31,6 +31,9 @@ class PatchedFits(Fits):
     def coefficients(self) -> Floats:
         return self._patch(self.fast.coefficients(), self.careful.coefficients())
 
+    def dof(self) -> Floats:
+        return self._patch(self.fast.dof(), self.careful.dof())
+
     def _patch(self, values: Floats, better: Floats) -> Floats:
         values[self.members] = better
         return values

@@ -1,5 +1,6 @@
 """Solves (G + lam I) w = b for leading blocks of a Gram matrix, and knows when that is not accurate."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,17 +26,22 @@ class Grid:
     error: Floats  # (problems,): roughly the relative rounding error of the safe solutions
 
     @staticmethod
-    def blank(problems: int, terms: int, vectors: int, lams: Floats) -> "Grid":
-        coef, quadratic = np.zeros((problems, terms, *lams.shape)), np.zeros((problems, vectors, *lams.shape))
+    def blank(
+        problems: int, terms: int, vectors: int, lams: Floats, make: Callable[..., Floats] = np.zeros
+    ) -> "Grid":
+        coef, quadratic = make((problems, terms, *lams.shape)), make((problems, vectors, *lams.shape))
         return Grid(coef, np.zeros((problems, len(lams)), np.bool_), quadratic, np.zeros(problems))
 
 
 def solve_positive(gram: Floats, sizes: Ints, lams: Floats, vectors: Floats | None = None) -> Grid:
-    """`gram` is (problems, terms + 1, terms + 1) with b as its last row, and `lams` is (sizes, lams)."""
+    """`gram` is a stack of lower triangles, each with b as a last row. `lams` is (sizes, lams)."""
     nested = bool((lams == lams[0]).all())
     # Each lam costs a Cholesky factor, which serves every size; or each size, four times that, for every lam.
     by_lam = nested and lams.shape[1] * (sizes.max() + 4.0) ** 3 <= 4 * np.sum((sizes + 4.0) ** 3)
-    grid = Grid.blank(len(gram), gram.shape[1] - 1, 0 if vectors is None else vectors.shape[1], lams)
+    rows = 0 if vectors is None else vectors.shape[1]
+    # One reduction of the whole matrix brings its own arrays, and clearing others would cost a pass.
+    replaced = not by_lam and len(sizes) == 1 and sizes[0] == gram.shape[1] - 1 > 0
+    grid = Grid.blank(len(gram), gram.shape[1] - 1, rows, lams, np.empty if replaced else np.zeros)
     if by_lam:
         for place, lam in enumerate(lams[0]):
             _by_cholesky(gram, sizes, float(lam), vectors, grid, place)
@@ -88,16 +94,19 @@ def _by_reduction(
     gram: Floats, size: int, lams: Floats, vectors: Floats | None, grid: Grid, place: int
 ) -> None:
     reduced = Tridiagonal.of(_without_zeros(gram, size), size)
-    grid.unsafe[:, place] = ~reduced.conditioned(float(lams.min()), _MOST_CONDITION)
-    coef = reduced.solve(gram[:, -1, :size], lams)
-    if grid.coef.shape[1:3] == (size, 1):
-        grid.coef = coef[:, :, None]
-    else:
-        grid.coef[:, :size, place] = coef
+    condition = reduced.condition(float(lams.min()), _MOST_CONDITION)
+    grid.unsafe[:, place] = np.isinf(condition)
+    np.maximum(grid.error, EPSILON * condition, out=grid.error, where=~grid.unsafe[:, place])
+    grid.coef = _with_size(grid.coef, reduced.solve(lams), place)
     if vectors is not None:
-        grid.quadratic[:, :, place] = reduced.quadratic(vectors, lams)
-        fair = reduced.conditioned(float(lams.min()), 1e3)
-        np.maximum(grid.error, EPSILON * np.where(fair, 1e3, _MOST_CONDITION), out=grid.error)
+        grid.quadratic = _with_size(grid.quadratic, reduced.quadratic(vectors, lams), place)
+
+
+def _with_size(every: Floats, one: Floats, place: int) -> Floats:
+    if every.size == one.size:
+        return one[:, :, None]
+    every[:, : one.shape[1], place] = one
+    return every
 
 
 def _without_zeros(gram: Floats, size: int) -> Floats:

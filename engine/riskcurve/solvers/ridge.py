@@ -9,7 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcurve.arrays import Bools, Floats, Ints
-from riskcurve.compute.matrices import products
+from riskcurve.compute.kernel import kernel
+from riskcurve.compute.lanes import padded, scratch
+from riskcurve.compute.matrices import ADD_LOWER, add_scaled, multiply, products, transpose_into
+from riskcurve.contracts.family import Path
+from riskcurve.solvers.basis import Basis
 from riskcurve.solvers.design import Design, Moments
 from riskcurve.solvers.positive import EPSILON, Grid, solve_nested, solve_positive
 from riskcurve.solvers.singular import orthogonal_rows
@@ -23,6 +27,20 @@ class Ridge(Solver):
     lams: Floats  # (sizes, lams)
 
     smoother = True
+
+    @staticmethod
+    def of(basis: Basis, path: Path) -> "Ridge":
+        return Ridge(basis.sizes, path.ridge / basis.units[:, None] ** 2)
+
+    @staticmethod
+    def has_dof(path: Path) -> bool:
+        return True
+
+    @staticmethod
+    def seconds(path: Path, rows: int, terms: int) -> float:
+        """Roughly how long one problem takes, once its Gram matrix is known."""
+        small = min(terms, rows + 4)
+        return 4e-11 * small * small * (small + path.size) + 3e-10 * (terms + 4) * (path.size + 20)
 
     @property
     def unpenalised(self) -> bool:
@@ -39,11 +57,16 @@ class Ridge(Solver):
         return _flat(grid.coef), np.asarray(grid.unsafe.any(axis=1))
 
     def leverage(self, design: Design, rows: slice) -> Leverage:
-        grid, values = self._grid(design, rows), design.rows(rows)
-        leverage = _flat(grid.quadratic)
-        if design.intercept:
-            leverage += values[..., -1:] ** 2 / design.mass[:, None, None]
-        return Leverage(leverage, grid.error)
+        grid = self._grid(design, rows)
+        weights = np.ones_like(design.y[:, rows]) if design.weights is None else design.weights[:, rows]
+        return Leverage(
+            _flat(grid.quadratic), weights * (design.intercept / design.mass[:, None]), grid.error
+        )
+
+    def dof(self, design: Design, coef: Floats) -> Floats:
+        step = max((1 << 20) // (len(design) * sum(coef.shape[1:])), 4096)
+        parts = (slice(start, start + step) for start in range(0, design.z.shape[1], step))
+        return np.asarray(sum(self.leverage(design, rows).values.sum(axis=1) for rows in parts))
 
     def _grid(self, design: Design, rows: slice | None) -> Grid:
         vectors = None if rows is None else design.rows(rows)
@@ -89,29 +112,42 @@ def _place(grid: Grid, sizes: Bools, part: Grid) -> None:
 def _solve_wide(design: Design, sizes: Ints, lams: Floats, rows: slice | None, grid: Grid) -> None:
     """w = Z'(ZZ' + lam I)⁻¹y."""
     values, count = design.rows(), design.z.shape[1]
-    columns = np.ascontiguousarray(values.swapaxes(1, 2))
-    ones = values[..., -1] / np.sqrt(design.mass)[:, None]
-    gram, kernel, done = (
-        np.zeros((len(design), count + 1, count + 1)),
-        np.zeros((len(design), count, count)),
-        0,
-    )
+    gram, done = np.zeros((len(design), count + 1, count + 1)), 0
     gram[:, -1, :-1] = values[..., -2]
-    units = None if rows is None else np.eye(count)[None, rows]
+    # Centring leaves one direction without an eigenvalue. The target has no part in it, so give it one.
+    ones = values[..., -1] * (design.intercept / np.sqrt(design.mass)[:, None])
+    filler, units = np.zeros(len(design)), None if rows is None else np.eye(count)[None, rows].copy()
     for place in (place for place in np.argsort(sizes) if sizes[place] > design.rank):
-        size = sizes[place]
-        kernel += products(values[..., done:size], columns[:, done:size])
-        # Centring leaves one direction without an eigenvalue. The target has no part in it, so give it one.
-        filler = np.einsum("pii->p", kernel)[:, None, None] / count * design.intercept
-        gram[:, :-1, :-1], done = kernel + filler * ones[:, :, None] * ones[:, None], size
-        part = solve_positive(gram, np.array([count]), lams[place, None], units)
-        grid.coef[:, :size, place] = products(columns[:, :size], part.coef[:, :, 0])
-        grid.unsafe[:, place] = part.unsafe[:, 0] | ~np.einsum("pii->pi", kernel).all(axis=1)
+        size = int(sizes[place])
+        _add_terms(values, done, size, ones, filler, gram)
+        part, done = solve_positive(gram, np.array([count]), lams[place, None], units), size
+        grid.coef[:, :size, place] = products(values[..., :size].swapaxes(1, 2), part.coef[:, :, 0])
+        grid.unsafe[:, place] = part.unsafe[:, 0] | ~np.einsum("pii->pi", gram)[:, :-1].all(axis=1)
         if rows is not None:
-            own = ones[:, rows, None] ** 2 * design.intercept
-            filled = own * filler / (filler + lams[place]) if design.intercept else 0
+            filled = ones[:, rows, None] ** 2 * (filler[:, None] / (filler[:, None] + lams[place]))[:, None]
             grid.quadratic[:, :, place] = 1 - lams[place] * part.quadratic[:, :, 0] - filled
             np.maximum(grid.error, part.error, out=grid.error)
+
+
+@kernel
+def _add_terms(values: Floats, start: int, stop: int, ones: Floats, filler: Floats, gram: Floats) -> None:
+    """Adds these terms' products of rows, and raises the eigenvalue along `ones` by the mean of theirs."""
+    count = values.shape[1]
+    columns = scratch((64, padded(count)))
+    for s in range(len(values)):
+        own, before = gram[s, :count, :count], 0.0
+        for i in range(count):
+            before += own[i, i]
+        for first in range(start, stop, len(columns)):
+            part = values[s, :, first : min(first + len(columns), stop)]
+            transpose_into(part, columns)
+            multiply(part, columns[: part.shape[1]], own, ADD_LOWER)
+        rise = -before / count
+        for i in range(count):
+            rise += own[i, i] / count
+        filler[s] += rise
+        for i in range(count):
+            add_scaled(ones[s], rise * ones[s, i], gram[s, i, : i + 1])
 
 
 def _solve_carefully(design: Design, sizes: Ints, lams: Floats, rows: slice | None, grid: Grid) -> None:

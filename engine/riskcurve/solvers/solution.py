@@ -20,7 +20,8 @@ class Leverage:
     """The diagonal of the matrix that takes the targets to the fitted values."""
 
     values: Floats  # (problems, rows, candidates)
-    error: Floats  # (problems,): roughly the rounding error of those
+    base: Floats  # (problems, rows): the intercept's part, which `values` leave out
+    error: Floats  # (problems,): roughly the rounding error
 
 
 class Solver(ABC):
@@ -43,6 +44,10 @@ class Solver(ABC):
     def suits_moments(self, rank: int) -> bool:
         """Whether `from_moments` is worth trying on rows that determine this many terms."""
         return False
+
+    def dof(self, design: Design, coef: Floats) -> Floats:
+        """(problems, candidates): the effective degrees of freedom, without the intercept."""
+        raise NotImplementedError
 
     def leverage(self, design: Design, rows: slice) -> Leverage:
         raise NotImplementedError

@@ -29,7 +29,7 @@ def inverse_cholesky(gram: Floats, size: int, lam: float) -> Floats:
 
     for matrix, inverse in zip(gram[:, :size, :size], out, strict=True):
         constant = np.diag(matrix) == 0
-        factor, failure = lapack.dpotrf(matrix + np.diag(constant + lam), lower=True)
+        factor, failure = lapack.dpotrf(np.tril(matrix) + np.diag(constant + lam), lower=True)
         inverse[:] = np.nan if failure else lapack.dtrtri(factor, lower=True)[0] * ~constant[:, None]
     return out
 

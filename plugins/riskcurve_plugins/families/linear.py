@@ -6,6 +6,7 @@ import numpy as np
 from riskcurve.plugin import (
     API_VERSION,
     Basis,
+    Columns,
     FamilySettings,
     Field,
     LinearFamily,
@@ -32,13 +33,8 @@ class Linear(LinearFamily):
         intercept: bool = Field(True, description="Fit an intercept. Without one, nothing is centred.")
 
     def basis(self, sets: TrainingSets, path: Path) -> Basis:
-        basis = Basis(path.axes.get("terms", np.array([sets.x.shape[2]])))
-        basis.intercept, basis.standardize, basis.fixed = (
-            path.settings.intercept,
-            path.settings.standardize,
-            True,
-        )
-        return basis
+        sizes = path.axes.get("terms", np.array([sets.x.shape[2]]))
+        return Columns(sets, sizes, path.settings.standardize, path.settings.intercept)
 
     def width(self, path: Path, shape: Shape) -> int:
         return int(path.axes["terms"].max()) if "terms" in path.axes else len(shape.columns)
@@ -52,6 +48,9 @@ class Linear(LinearFamily):
 
     def terms(self, path: Path, shape: Shape) -> Sequence[str]:
         return ("intercept",) * path.settings.intercept + shape.columns[: self.width(path, shape)]  # type: ignore[no-any-return]
+
+    def centres(self, path: Path) -> bool:
+        return bool(path.settings.intercept)
 
     def degree(self, path: Path) -> int:
         return 1

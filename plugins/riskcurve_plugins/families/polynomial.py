@@ -68,7 +68,7 @@ class Polynomial(LinearFamily):
         return super().seconds(path, shape)
 
     def refits(self, path: Path, shape: Shape, splits: int) -> float:
-        return splits
+        return 2 if splits >= shape.rows and path.plain else splits
 
     def floats(self, path: Path, shape: Shape) -> int:
         if self._has_recurrence(path, shape.rows, len(shape.columns)):

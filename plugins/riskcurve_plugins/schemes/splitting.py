@@ -67,7 +67,7 @@ class Subsample(SplitScheme):
 
     def check(self, settings: SubsampleSettings, population: Population) -> None:
         _check_fraction(settings.fraction, population.shape)
-        _check_repeats(settings.repeats, population.shape)
+        check_repeats(settings.repeats, population.shape)
 
     def splits(self, settings: SubsampleSettings, sets: TrainingSets, population: Population) -> Splits:
         return holdout_splits(sets, settings.fraction, repeats=settings.repeats, stratify=settings.stratify)
@@ -82,7 +82,7 @@ class LeaveOneOut(SplitScheme):
     api_version = API_VERSION
 
     def check(self, settings: Settings, population: Population) -> None:
-        _check_divisible("scheme", population.shape)
+        check_divisible("scheme", population.shape)
 
     def splits(self, settings: Settings, sets: TrainingSets, population: Population) -> Splits:
         return leave_one_out_splits(sets)
@@ -107,7 +107,7 @@ class KFold(SplitScheme):
         if settings.repeats > 1 and not self.random(settings):
             cause = "shuffle = false" if settings.fold_column is None else "fold_column"
             raise SettingError("repeats", f"with {cause}, every repeat is the same. Remove one of the two.")
-        _check_repeats(settings.repeats, population.shape)
+        check_repeats(settings.repeats, population.shape)
         units, name = _units(population.shape)
         if settings.fold_column is not None:
             _check_given_folds(settings, population)
@@ -150,7 +150,7 @@ def _units(shape: Shape) -> tuple[int, str]:
     return (shape.rows, "rows") if shape.groups is None else (shape.groups, "groups")
 
 
-def _check_divisible(key: str, shape: Shape) -> None:
+def check_divisible(key: str, shape: Shape) -> None:
     units, name = _units(shape)
     if units < 2:
         raise SettingError(
@@ -159,7 +159,7 @@ def _check_divisible(key: str, shape: Shape) -> None:
 
 
 def _check_fraction(fraction: float, shape: Shape) -> None:
-    _check_divisible("fraction", shape)
+    check_divisible("fraction", shape)
     held = held_rows(fraction, shape.rows)
     if not 0 < held < shape.rows:
         problem, fix = ("none to train on", "Lower") if held else ("none to score on", "Raise")
@@ -168,7 +168,7 @@ def _check_fraction(fraction: float, shape: Shape) -> None:
         )
 
 
-def _check_repeats(repeats: int, shape: Shape) -> None:
+def check_repeats(repeats: int, shape: Shape) -> None:
     if repeats > 1 and repeats * shape.rows > MOST_REPEATED_ROWS:
         raise SettingError(
             "repeats",
@@ -186,12 +186,12 @@ def _given_folds(settings: KFoldSettings, population: Population) -> Ints:
 
 def _check_given_folds(settings: KFoldSettings, population: Population) -> None:
     found = np.count_nonzero(np.bincount(_given_folds(settings, population)))
-    _check_divisible("fold_column", population.shape)
+    check_divisible("fold_column", population.shape)
     if found < 2:
         raise SettingError(
             "fold_column", f"{settings.fold_column!r} has one value. Name a column with at least 2."
         )
-    if "folds" in settings.model_fields_set and settings.folds != found:
+    if settings.folds not in (found, KFoldSettings.model_fields["folds"].default):
         raise SettingError(
             "folds", f"{settings.fold_column!r} gives {found:,} folds, not {settings.folds:,}. Remove folds."
         )

@@ -119,7 +119,10 @@ class Function(Source):
         if settings.inputs == "normal" and settings.low is not None:
             note = "Normal inputs take the mean and variance of the uniform law from low to high."
             self._notes[note] = None
-        if settings.noise_law != "student" and "degrees_of_freedom" in settings.model_fields_set:
+        if (
+            settings.noise_law != "student"
+            and settings.degrees_of_freedom != type(settings).model_fields["degrees_of_freedom"].default
+        ):
             self._notes['degrees_of_freedom has an effect only where noise_law is "student".'] = None
 
 

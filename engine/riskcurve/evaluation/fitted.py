@@ -1,0 +1,100 @@
+"""A family's fits as the rest of the engine sees them: in the user's units, and in one shape."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskcurve.arrays import Array, Floats, Ints
+from riskcurve.contracts.family import Fits, Path, Status
+from riskcurve.contracts.sets import Scaling, Splits, TrainingSets
+from riskcurve.data.scaling import scaled
+
+# The most numbers that one step of a batch should hold.
+BATCH_FLOATS = 1 << 21
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The fits to some of a batch's sets."""
+
+    members: Ints
+    fits: Fits
+    scaling: Scaling | None = None  # what the engine did to the inputs
+
+
+class ConstantFits(Fits):
+    """Predicts the same everywhere: the only class of a training set, or NaN after a failure."""
+
+    def __init__(self, values: Floats, candidates: int) -> None:
+        self._values, self._candidates = values, candidates
+
+    def predict(self, x: Floats) -> Floats:
+        sets, outputs = self._values.shape
+        return np.broadcast_to(
+            self._values[:, None, :, None], (sets, x.shape[1], outputs, self._candidates)
+        ).copy()
+
+
+@dataclass(frozen=True)
+class Fitted:
+    pieces: Sequence[Piece]
+    sets: TrainingSets
+    path: Path
+
+    def predict(self, x: Floats) -> Floats:
+        """(sets, points, outputs, candidates), and NaN for a failed fit."""
+        shape = x.shape[1], self.sets.classes or 1, self.path.size
+
+        def predict(piece: Piece) -> Floats:
+            own = x if len(x) == 1 or len(self.pieces) == 1 else x[piece.members]
+            found = piece.fits.predict(own if piece.scaling is None else scaled(own, piece.scaling))
+            predictions = np.ascontiguousarray(found, np.float64).reshape(len(piece.members), *shape)
+            if piece.fits.status is not None:
+                sets, candidates = np.nonzero(piece.fits.status == Status.FAILED)
+                predictions[sets, :, :, candidates] = np.nan
+            return predictions
+
+        return self._join(predict, shape)
+
+    def predict_in_parts(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
+        width = x.shape[2] + (self.sets.classes or 1) * self.path.size
+        step = max(BATCH_FLOATS // (len(self.sets) * width), 64)
+        for start in range(0, x.shape[1], step):
+            points = slice(start, start + step)
+            yield points, self.predict(np.ascontiguousarray(x[:, points]))
+
+    def gather(self, read: Callable[[Fits], Array | None], *shape: int) -> Floats:
+        """(sets, *shape, candidates) of what `read` finds in the family's fits, and 0 where there is none."""
+        return self._join(
+            lambda piece: None if isinstance(piece.fits, ConstantFits) else read(piece.fits),
+            (*shape, self.path.size),
+        )
+
+    def status(self) -> Floats:
+        return self._join(lambda piece: piece.fits.status, (self.path.size,))
+
+    def _join(self, read: Callable[[Piece], Array | None], shape: tuple[int, ...]) -> Floats:
+        parts = [read(piece) for piece in self.pieces]
+        if len(parts) == 1 and parts[0] is not None:
+            return parts[0]
+        joined = np.zeros((len(self.sets), *shape))
+        for piece, part in zip(self.pieces, parts, strict=True):
+            joined[piece.members] = 0 if part is None else part
+        return joined
+
+    @property
+    def _unchanged(self) -> bool:
+        """Whether the family saw all the rows as they are, so that its shortcuts hold."""
+        return len(self.pieces) == 1 and not self.path.changes_rows
+
+    def train_error(self) -> Floats | None:
+        return self.pieces[0].fits.train_error() if self._unchanged and not self.sets.classes else None
+
+    def held_out(self, splits: Splits) -> tuple[Floats, Ints] | None:
+        """The shortcut's predictions, and the splits that must still be refitted."""
+        found = self.pieces[0].fits.held_out(splits) if self._unchanged else None
+        if found is None:
+            return None
+        shape = len(splits.held), self.sets.classes or 1, self.path.size
+        return np.ascontiguousarray(found.predictions).reshape(shape), np.flatnonzero(found.refit)
