@@ -62,7 +62,7 @@ def test_a_table_shows_the_error_of_its_finite_rows(show):
     errors = {"cv/error": [3.0, 2.0], "cv/error_se": [0.001, 0.001], "cv/fold_se": [0.5, 0.4]}
     text = show({"risk": nothing, "test_se": nothing} | errors)
     assert "2.0 ± 0.4" in text and "0.001" not in text
-    assert "lowest cv error" in text and "risk" not in text
+    assert "Best: lam = 1 (cv error 2)" in text and "risk" not in text
     assert "1.0 ± 0.7" in show({"risk": [1.0, 2.0], "risk_se": [0.001, 0.001], "test_se": [0.7, 0.7]})
 
 
@@ -76,7 +76,7 @@ def test_heavy_tails_and_failures_are_pointed_out(show):
 
 def test_a_large_sweep_is_abridged_and_keeps_its_best(show):
     text = show({"risk": np.abs(np.arange(5000) - 1234.0)}, cells=100)
-    assert len(text.splitlines()) < 140 and "of 500,000 rows" in text
+    assert len(text.splitlines()) < 170 and "of 500,000 rows" in text
     assert {row[2] for row in starred(text)} == {"1234"}
 
 
@@ -96,3 +96,52 @@ def test_json_is_strict(show):
     rows = summary["models"][0]["rows"]
     assert [row["figures"]["risk"]["value"] for row in rows] == [None, 1.5, None]
     assert [row["candidate"] for row in rows if row["best"]] == [{"lam": 1}]
+
+
+def finding(show, variables, **options):
+    return json.loads(show(variables, "--json", **options))["models"][0]["findings"][0]
+
+
+FOLDS = {"cv/error": [1, 1, 1, 1], "cv/fold_se": [9, 0.35, 9, 9]}
+
+
+@pytest.mark.parametrize(
+    ("errors", "basis", "words", "lam"),
+    [
+        (FOLDS | {"test_se": [0.1] * 4}, "fold_se", "one standard error of cv (0.35)", 3),
+        (FOLDS | {"cv/fold_se": [np.nan] * 4, "test_se": [0.1] * 4}, "test_se", "the test rows (0.1)", 2),
+        ({"risk_se": [0.001] * 4}, "one_percent", "1% of the best risk (0.01)", 1),
+        ({"risk_se": [np.nan] * 4}, "one_percent", "1% of the best risk (0.01)", 1),
+        ({"risk_se": [0.03] * 4}, "monte_carlo", "two Monte Carlo errors (0.06)", 2),
+    ],
+)
+def test_the_simplest_adequate_is_within_what_one_data_set_resolves(show, errors, basis, words, lam):
+    variables = {"risk": [1.001, 1.0, 1.05, 1.3]} | errors
+    found = finding(show, variables)
+    assert found["best"]["candidate"] == {"lam": 1} and found["margin"]["basis"] == basis
+    assert found["simplest_adequate"]["candidate"] == {"lam": lam}
+    assert f"Simplest adequate: lam = {lam} " in show(variables) and words in show(variables)
+
+
+@pytest.mark.parametrize(
+    ("labels", "risk", "end"),
+    [
+        ([0.1, 1.0, 10.0], [1, 2, 3], "lowest"),
+        ([0.1, 10.0, 1.0], [3, 1, 2], "highest"),
+        ([0.1, 10.0, 1.0], [3, 2, 1], None),
+        ([0.0, 1.0, 10.0], [1, 2, 3], None),
+        ([1, 2, 3], [1, 2, 3], None),
+        ([0.1, 1.0, 10.0], [2, 1, 1], None),
+        ([0.1, 1.0], [1, 2], None),
+        (["a", "b", "c"], [1, 2, 3], None),
+    ],
+)
+def test_a_best_on_the_edge_of_its_grid_is_pointed_out(show, labels, risk, end):
+    assert finding(show, {"risk": risk}, labels=labels)["edges"] == [{"axis": "lam", "end": end}] * bool(end)
+    assert ("edge of its grid" in show({"risk": risk}, labels=labels)) == bool(end)
+
+
+def test_a_classifier_and_a_patient_fit_get_their_columns(show):
+    text = show({"risk": [1, 2], "bayes_risk": [0.5, 0.5], "stopped_step": [17, 40]})
+    assert "Bayes risk" in text and "stopped step" in text
+    assert starred(text) == [["*", "0", "1", "0.5", "1", "17"]]

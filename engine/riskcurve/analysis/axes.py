@@ -1,0 +1,82 @@
+"""The dimensions of a stored variable: their labels, their simpler ends and their edges."""
+
+import json
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import h5py
+import numpy as np
+
+from riskcurve.arrays import Array, Ints
+
+Label = int | float | bool | str
+Point = tuple[int, ...]  # an index along each of some axes
+
+
+class Axis:
+    def __init__(self, scale: h5py.Dataset) -> None:
+        self._scale = scale
+        self.name: str = scale.attrs["NAME"].decode()
+        self.size = len(scale)
+
+    @cached_property
+    def values(self) -> Array:
+        return np.asarray(self._scale)
+
+    @cached_property
+    def simplicity(self) -> Ints:
+        """The rank of each value; 0 is the simplest."""
+        return np.array(json.loads(self._scale.attrs["simplicity"]))
+
+    @property
+    def numeric(self) -> bool:
+        """Booleans are stored as int8."""
+        return self.values.dtype.kind in "if" and self.values.dtype != np.int8
+
+    def label(self, index: int) -> Label:
+        stored = self.values[index]
+        if isinstance(stored, bytes):
+            return stored.decode()
+        if not self.numeric:
+            return bool(stored)
+        return stored.item() if np.isfinite(stored) else str(stored)
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of some axes' values, numbered in C order."""
+
+    axes: tuple[Axis, ...]
+
+    @classmethod
+    def of(cls, dataset: h5py.Dataset, start: int = 0, stop: int | None = None) -> "Grid":
+        return cls(tuple(Axis(dimension[0]) for dimension in list(dataset.dims)[start:stop]))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(axis.size for axis in self.axes)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def point(self, number: int) -> Point:
+        return tuple(map(int, np.unravel_index(number, self.shape)))
+
+    def labels(self, point: Point) -> dict[str, Label]:
+        return {axis.name: axis.label(index) for axis, index in zip(self.axes, point, strict=True)}
+
+    def simplest(self, among: Array) -> int:
+        """The number of the simplest point that the mask allows, where earlier axes count first."""
+        numbers = np.flatnonzero(among)
+        if len(numbers) == 1:
+            return int(numbers[0])
+        places = zip(self.axes, np.unravel_index(numbers, self.shape), strict=True)
+        ranks = [axis.simplicity[place] for axis, place in places]
+        return int(numbers[np.lexsort(ranks[::-1])[0]])
+
+
+def spread(count: int, limit: int) -> Ints:
+    """At most `limit` indices below `count`, evenly spaced and with both ends."""
+    return np.linspace(0, count - 1, min(count, limit)).round().astype(np.int64)
