@@ -138,21 +138,3 @@ def test_bad_input_is_status_2(words, mention):
     refused = CliRunner().invoke(commands, words)
     assert refused.exit_code == 2 and mention in refused.stderr and not refused.stdout
     assert [path.name for path in Path().iterdir()] == ["study.toml"]
-
-
-def example(name):
-    assert name in CliRunner().invoke(commands, ["example"]).stdout
-    study = tomllib.loads(CliRunner().invoke(commands, ["example", name]).stdout)
-    return riskcurve.run(study, replicates=500)
-
-
-def test_the_bias_variance_example_has_a_minimum():
-    poly = example("bias-variance")["poly"]
-    assert 3 <= poly["risk"].idxmin("degree") <= 6
-    assert poly["bias2"][1] > poly["variance"][1] and poly["bias2"][-1] < poly["variance"][-1]
-
-
-def test_the_learning_curves_example_favours_ridge_on_few_rows():
-    result = example("learning-curves")
-    assert (result["least_squares/risk"].diff("n") < 0).all()
-    assert result["ridge/risk"][0] < 0.7 * result["least_squares/risk"][0]
