@@ -1,0 +1,39 @@
+"""What the benchmarks share: clocks, studies, and ways to run them."""
+
+import subprocess
+import sys
+import time
+from importlib.resources import files
+from pathlib import Path
+
+COMMAND = str(Path(sys.executable).with_name("riskcurve"))
+
+
+def example(name):
+    return Path(str(files("riskcurve_cli") / "examples" / f"{name}.toml"))
+
+
+def run_command(study, folder, *options):
+    return [COMMAND, "run", str(study), "-o", str(folder / "out.h5"), "--overwrite", *options]
+
+
+def call(words, **options):
+    return subprocess.run(words, capture_output=True, text=True, check=True, **options)
+
+
+def seconds(function, *arguments, **options):
+    start = time.perf_counter()
+    function(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def time_ratio(benchmark, subject, reference, rounds=5):
+    """The subject's best time over the reference's. They take turns, so that both meet the same load."""
+    reference()
+    subject()
+    times = []
+    benchmark.pedantic(subject, setup=lambda: times.append(seconds(reference)), rounds=rounds)
+    ratio = benchmark.stats["min"] / min(times)
+    benchmark.extra_info.update(reference_seconds=min(times), ratio=ratio)
+    print(f"\n{benchmark.stats['min']:.3f} s against {min(times):.3f} s: {ratio:.3f} times as long")
+    return ratio
