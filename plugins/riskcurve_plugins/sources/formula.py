@@ -1,17 +1,20 @@
 """A setting that is an expression in the inputs."""
 
+import functools
 import re
+from collections.abc import Callable
 
 import numpy as np
 
-from riskcurve.plugin import Expression, Floats, SettingError
+from riskcurve.plugin import ClassNoise, Expression, Floats, SettingError
 from riskcurve_plugins.sources import quadrature
 from riskcurve_plugins.sources.laws import Law
-from riskcurve_plugins.sources.simulated import LARGEST, MOST_FEATURES, blaming
+from riskcurve_plugins.sources.simulated import LARGEST, MOST_FEATURES, blaming, both_classes
 
 _INPUT = re.compile(r"x([1-9][0-9]{0,17})?")
 _CHECKED_POINTS, _CHECKED_VALUES, _AVERAGED_VALUES = 4096, 2**20, 2**21
 _SCANNED_INPUTS, _ZOOMS, _ZOOM = 16, 6, 32
+_ROUNDING = 1e-12
 # Places from 0 to 1 that come close to both ends but miss every round number, as real draws do.
 _SCAN = np.concatenate([[1e-9], (np.arange(_CHECKED_POINTS) + 0.5**0.5) / _CHECKED_POINTS, [1 - 1e-9]])
 
@@ -19,8 +22,8 @@ _SCAN = np.concatenate([[1e-9], (np.arange(_CHECKED_POINTS) + 0.5**0.5) / _CHECK
 class Formula:
     """`x` is another name for `x1`. Every error is a `SettingError` that names `key`."""
 
-    def __init__(self, key: str, text: str, *, signed: bool = True) -> None:
-        self.key, self.signed = key, signed
+    def __init__(self, key: str, text: str) -> None:
+        self.key = key
         with blaming(key):
             self.expression = Expression(text, lambda name: bool(_INPUT.fullmatch(name)))
         self.columns = {name: int(name[1:] or 1) - 1 for name in self.expression.variables}
@@ -45,28 +48,33 @@ class Formula:
 
     def check(self, law: Law) -> None:
         """Looks for trouble all over the law's range: on a cloud of points, and along each input."""
-        inputs = max(len(self.used), 1)
-        cloud = law.fixed_points(min(_CHECKED_POINTS, _CHECKED_VALUES // inputs), inputs)
+        cloud = self._cloud(law)
         named = _named(cloud, self._places)
         self._check_size(named, self._checked(named))
         for place in range(min(len(self.used), _SCANNED_INPUTS)):
             self._scan(law, cloud[0], place)
 
     def mean_square(self, law: Law) -> float:
-        if len(self.used) < 2 and (rule := quadrature.resolve(self.of_one_input, law)):
-            return float(np.sum(rule.weights * rule.values**2))
-        points = 1 << (_AVERAGED_VALUES // len(self.used)).bit_length() - 1
-        return float(
-            np.mean(self._checked(_named(law.fixed_points(points, len(self.used)), self._places)) ** 2)
-        )
+        values, weights = self._averaging(law, lambda values: values)
+        return float(np.average(values**2, weights=weights))
+
+    def _cloud(self, law: Law) -> Floats:
+        inputs = max(len(self.used), 1)
+        return law.fixed_points(min(_CHECKED_POINTS, _CHECKED_VALUES // inputs), inputs)
+
+    def _line(self, through: Floats, place: int, x: Floats) -> dict[str, Floats]:
+        return {name: x if at == place else through[at] for name, at in self._places.items()}
+
+    def _averaging(self, law: Law, roughest: Callable[[Floats], Floats]) -> tuple[Floats, Floats | None]:
+        """Values and weights that give means over the law, of functions as rough as `roughest`."""
+        if len(self.used) < 2 and (rule := quadrature.resolve(lambda x: roughest(self.of_one_input(x)), law)):
+            return self.of_one_input(rule.x), rule.weights
+        points = 1 << (_AVERAGED_VALUES // max(len(self.used), 2)).bit_length() - 1
+        return self._checked(_named(law.fixed_points(points, max(len(self.used), 1)), self._places)), None
 
     def _checked(self, named: dict[str, Floats]) -> Floats:
         with blaming(self.key):
-            values = self.expression.evaluate(named)
-        if not self.signed and values.min() < 0:
-            place = self.expression.place(named, int(values.argmin()))
-            raise SettingError(self.key, f"it is negative{place}. A standard deviation is at least 0.")
-        return values
+            return self.expression.evaluate(named)
 
     def _check_size(self, named: dict[str, Floats], values: Floats) -> None:
         if np.abs(values).max() > LARGEST:
@@ -79,12 +87,8 @@ class Formula:
         Close to a bounded peak, or a mild one like that of log(x), the squared values add up to less and
         less. Close to that of 1 / x they do not, and then no fit has a finite risk.
         """
-
-        def line(x: Floats) -> dict[str, Floats]:
-            return {name: x if at == place else through[at] for name, at in self._places.items()}
-
-        low, high = law.reach()
-        x = np.clip(low + (high - low) * _SCAN, np.nextafter(low, high), np.nextafter(high, low))
+        line = functools.partial(self._line, through, place)
+        (low, high), x = law.reach(), _scanned(law)
         sizes, masses = np.abs(self._checked(line(x))), []
         for zoom in range(_ZOOMS):
             window = 1 / (_CHECKED_POINTS * _ZOOM**zoom)
@@ -97,6 +101,53 @@ class Formula:
         if masses[-1] > 0.3 * max(masses[:-1]) > 0:
             near = self.expression.place(line(np.round(x, 8) + 0.0), int(sizes.argmax()))
             raise SettingError(self.key, f"it is not finite{near}, and has no mean square. Avoid that pole.")
+
+
+class Deviation(Formula):
+    """A standard deviation."""
+
+    def _checked(self, named: dict[str, Floats]) -> Floats:
+        values = super()._checked(named)
+        if values.min() < 0:
+            place = self.expression.place(named, int(values.argmin()))
+            raise SettingError(self.key, f"it is negative{place}. A standard deviation is at least 0.")
+        return values
+
+
+class Probability(Formula):
+    """The probability of class 1."""
+
+    def check(self, law: Law) -> None:
+        """Climbs from the highest and the lowest point of a cloud, which alone would miss a corner."""
+        cloud, x = self._cloud(law), _scanned(law)
+        values = self._checked(_named(cloud, self._places))
+        for pick in (np.argmax, np.argmin):
+            point = cloud[pick(values)].copy()
+            for place in range(min(len(self.used), _SCANNED_INPUTS)):
+                point[place] = x[pick(self._checked(self._line(point, place, x)))]
+
+    def noise(self, law: Law) -> ClassNoise:
+        # The error of the best classifier has a kink where the classes are level.
+        values, weights = self._averaging(law, lambda p: np.minimum(p, 1 - p))
+        return ClassNoise.of(both_classes(np.clip(values, 0, 1)), weights)
+
+    def _checked(self, named: dict[str, Floats]) -> Floats:
+        values = super()._checked(named)
+        if values.min() >= 0 and values.max() <= 1:
+            return values
+        worst = int(np.abs(values - 0.5).argmax())
+        if abs(values.flat[worst] - 0.5) > 0.5 + _ROUNDING:
+            raise SettingError(
+                self.key,
+                f"it is {values.flat[worst]:.10g}{self.expression.place(named, worst)}, outside 0 to 1. "
+                "To turn a score s into a probability, write 1 / (1 + exp(-s)).",
+            )
+        return np.clip(values, 0, 1)
+
+
+def _scanned(law: Law) -> Floats:
+    low, high = law.reach()
+    return np.clip(low + (high - low) * _SCAN, np.nextafter(low, high), np.nextafter(high, low))
 
 
 def _named(x: Floats, columns: dict[str, int]) -> dict[str, Floats]:

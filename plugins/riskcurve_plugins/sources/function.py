@@ -1,7 +1,9 @@
-"""The source `function`: a formula of independent inputs, plus noise."""
+"""The source `function`: a formula of independent inputs gives a mean, or a class's probability."""
 
 import functools
 import math
+from abc import ABC
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from riskcurve.plugin import (
     API_VERSION,
+    ClassNoise,
     Context,
     Curve,
     Field,
@@ -22,7 +25,7 @@ from riskcurve.plugin import (
     Streams,
     TrainingSets,
 )
-from riskcurve_plugins.sources.formula import Formula
+from riskcurve_plugins.sources.formula import Deviation, Formula, Probability
 from riskcurve_plugins.sources.laws import Law, Normal, Uniform, grid_points
 from riskcurve_plugins.sources.quadrature import polynomial_probe
 from riskcurve_plugins.sources.simulated import (
@@ -31,6 +34,8 @@ from riskcurve_plugins.sources.simulated import (
     NoiseLaw,
     SimulationSettings,
     add_scaled,
+    both_classes,
+    class_numbers,
     shape_of,
     unit_noise,
 )
@@ -39,7 +44,12 @@ _GRID_CHUNK = 2**16
 
 
 class FunctionSettings(SimulationSettings):
-    truth: str | float = Field(description="the true mean: an expression in x, or in x1, x2, ...")
+    truth: str | float | None = Field(
+        default=None, description="the true mean: an expression in x, or in x1, x2, ..."
+    )
+    probability: str | float | None = Field(
+        default=None, description="for two classes, in place of truth: the probability of class 1"
+    )
     features: int | None = Field(
         default=None, ge=1, le=MOST_FEATURES, description="inputs; by default, up to the highest one used"
     )
@@ -73,26 +83,60 @@ class _Grid:
             formula(self.points(start, min(start + _GRID_CHUNK, rows)))
 
 
+@dataclass(frozen=True)
+class _Design:
+    """Where the training rows and the test points lie."""
+
+    shape: Shape
+    inputs: Law | _Grid
+    test_law: Law
+    test_points: int
+
+    def draw(self, streams: Streams) -> Floats:
+        return self.inputs.draw(streams.role("inputs"), self.shape.rows, len(self.shape.columns))
+
+    def probe(self, streams: Streams, truth: Callable[[Floats], Floats]) -> Probe:
+        x = self.test_law.cover(streams, self.test_points, len(self.shape.columns))
+        return Probe(x, truth(x), np.full(self.test_points, 1 / self.test_points))
+
+    def curve_points(self) -> Floats:
+        return self.test_law.curve_points(len(self.shape.columns))
+
+
 class Function(Source):
-    """Independent inputs, a true mean given by an expression, and noise."""
+    """Independent inputs, and an expression for the true mean or for the probability of class 1."""
 
     api_version = API_VERSION
     Settings = FunctionSettings
 
     def __init__(self) -> None:
         self.formula = functools.cache(Formula)
-        self.check = functools.cache(Formula.check)
+        self.deviation = functools.cache(Deviation)
+        self.probability = functools.cache(Probability)
+        self.check = functools.cache(lambda formula, law: formula.check(law))
+        self.class_noise = functools.cache(Probability.noise)
         self.check_grid = functools.cache(_Grid.check)
         self.mean_square = functools.cache(Formula.mean_square)
         self.polynomial_probe = functools.cache(polynomial_probe)
         self._notes: dict[str, None] = {}
 
     def open(self, settings: FunctionSettings, context: Context) -> Simulation:
-        truth = self.formula("truth", str(settings.truth))
-        sigma = self._sigma(settings.sigma)
-        formulas = [truth, sigma] if isinstance(sigma, Formula) else [truth]
+        _check_task(settings)
+        if settings.probability is not None:
+            probability = self.probability("probability", str(settings.probability))
+            return _Classes(self, self._design(settings, [probability], class_numbers(2)), probability)
+        truth, sigma = self.formula("truth", str(settings.truth)), self._sigma(settings.sigma)
+        design = self._design(settings, [truth, sigma] if isinstance(sigma, Formula) else [truth])
+        return _Numbers(self, design, settings, truth, sigma)
+
+    def notes(self) -> list[str]:
+        return list(self._notes)
+
+    def _design(
+        self, settings: FunctionSettings, formulas: list[Formula], classes: tuple[str, ...] = ()
+    ) -> _Design:
         features = _features(settings.features, formulas)
-        shape = shape_of(settings, features)
+        shape = shape_of(settings, features, classes)
         law = _training_law(settings)
         test_law = _test_law(settings, law)
         grid = _grid(settings.n, features, law) if settings.inputs == "grid" else None
@@ -103,14 +147,11 @@ class Function(Source):
                 self.check(formula, law)
             self.check(formula, test_law)
         self._take_notes(settings)
-        return _Function(self, settings, shape, truth, sigma, grid or law, test_law)
-
-    def notes(self) -> list[str]:
-        return list(self._notes)
+        return _Design(shape, grid or law, test_law, settings.test_points)
 
     def _sigma(self, sigma: float | str) -> Formula | float:
         if isinstance(sigma, str):
-            return self.formula("sigma", sigma, signed=False)
+            return self.deviation("sigma", sigma)
         if not 0 <= sigma <= LARGEST:
             raise SettingError("sigma", f"a standard deviation is from 0 to {LARGEST:g}, not {sigma:g}.")
         return float(sigma)
@@ -119,36 +160,34 @@ class Function(Source):
         if settings.inputs == "normal" and settings.low is not None:
             note = "Normal inputs take the mean and variance of the uniform law from low to high."
             self._notes[note] = None
-        if (
-            settings.noise_law != "student"
-            and settings.degrees_of_freedom != type(settings).model_fields["degrees_of_freedom"].default
-        ):
+        if settings.noise_law != "student" and _is_set(settings, "degrees_of_freedom"):
             self._notes['degrees_of_freedom has an effect only where noise_law is "student".'] = None
 
 
 @dataclass
-class _Function(Simulation):
+class _Population(Simulation, ABC):
     source: Function
-    settings: FunctionSettings
-    shape: Shape
-    truth: Formula
-    sigma: Formula | float
-    inputs: Law | _Grid
-    test_law: Law
+    design: _Design
 
     def __post_init__(self) -> None:
-        self.test_points = self.settings.test_points
-        self.features = len(self.shape.columns)
+        self.shape, self.test_points = self.design.shape, self.design.test_points
+
+
+@dataclass
+class _Numbers(_Population):
+    settings: FunctionSettings
+    truth: Formula
+    sigma: Formula | float
 
     @property
     def noise(self) -> float:
         if isinstance(self.sigma, Formula):
-            return self.source.mean_square(self.sigma, self.test_law)
+            return self.source.mean_square(self.sigma, self.design.test_law)
         return self.sigma**2
 
     def draw(self, seed: int, replicates: Ints) -> TrainingSets:
         streams, settings = Streams.of(seed, replicates), self.settings
-        x = self.inputs.draw(streams.role("inputs"), settings.n, self.features)
+        x = self.design.draw(streams)
         y = self.truth(x)
         noise = unit_noise(streams, settings.n, settings.noise_law, settings.degrees_of_freedom)
         if isinstance(self.sigma, Formula):
@@ -158,17 +197,52 @@ class _Function(Simulation):
         return TrainingSets(x, y, streams)
 
     def probe(self, streams: Streams) -> Probe:
-        x = self.test_law.cover(streams, self.test_points, self.features)
-        return Probe(x, self.truth(x)[..., None], np.full(self.test_points, 1 / self.test_points))
+        return self.design.probe(streams, lambda x: self.truth(x)[..., None])
 
     def exact_probe(self, degree: int) -> Probe | None:
-        if self.features > 1:
+        if len(self.shape.columns) > 1:
             return None
-        return self.source.polynomial_probe(self.truth.of_one_input, self.test_law, degree)
+        return self.source.polynomial_probe(self.truth.of_one_input, self.design.test_law, degree)
 
     def curve(self) -> Curve:
-        x = self.test_law.curve_points(self.features)
+        x = self.design.curve_points()
         return Curve(x, self.truth.where_finite(x)[:, None])
+
+
+@dataclass
+class _Classes(_Population):
+    probability: Probability
+
+    @property
+    def noise(self) -> ClassNoise:
+        return self.source.class_noise(self.probability, self.design.test_law)
+
+    def draw(self, seed: int, replicates: Ints) -> TrainingSets:
+        streams = Streams.of(seed, replicates)
+        x = self.design.draw(streams)
+        y = streams.role("noise").uniform(self.shape.rows)
+        return TrainingSets(x, np.less(y, self.probability(x), out=y), streams, classes=2)
+
+    def probe(self, streams: Streams) -> Probe:
+        return self.design.probe(streams, lambda x: both_classes(self.probability(x)))
+
+    def curve(self) -> Curve:
+        x = self.design.curve_points()
+        return Curve(x, both_classes(np.clip(self.probability.where_finite(x), 0, 1)))
+
+
+def _is_set(settings: FunctionSettings, key: str) -> bool:
+    return bool(getattr(settings, key) != FunctionSettings.model_fields[key].default)
+
+
+def _check_task(settings: FunctionSettings) -> None:
+    if settings.probability is None:
+        if settings.truth is None:
+            raise SettingError("truth", 'it is missing. Add truth = "sin(x)", or probability for classes.')
+        return
+    for key in ("truth", "sigma", "noise_law", "degrees_of_freedom"):
+        if _is_set(settings, key):
+            raise SettingError(key, "it is for a numeric target, and probability gives classes. Remove one.")
 
 
 def _features(given: int | None, formulas: list[Formula]) -> int:

@@ -35,14 +35,14 @@ class SimulationSettings(Settings):
     )
 
 
-def shape_of(settings: SimulationSettings, features: int) -> Shape:
+def shape_of(settings: SimulationSettings, features: int, classes: tuple[str, ...] = ()) -> Shape:
     """Raises `SettingError` for arrays that would be too large."""
     for key, most in (("n", MOST_VALUES), ("test_points", MOST_TEST_VALUES)):
         if (values := getattr(settings, key) * features) > most:
             raise SettingError(
                 key, f"{key} × features may be {most:,}, and this is {values:,}. Lower either."
             )
-    return Shape(settings.n, _column_names(features))
+    return Shape(settings.n, _column_names(features), classes)
 
 
 @functools.lru_cache(maxsize=64)
@@ -71,6 +71,18 @@ def unit_noise(streams: Streams, rows: int, law: NoiseLaw = "normal", freedom: f
     pairs = streams.uniform(rows, 2)
     radius: Floats = np.sqrt((freedom - 2) * np.expm1(np.log(pairs[..., 0]) * (-2 / freedom)))
     return radius * elementary.array_cos(pairs[..., 1] * (2 * math.pi))
+
+
+def both_classes(probability: Floats) -> Floats:
+    """(..., 2) from the probability of class 1."""
+    both = np.empty((*probability.shape, 2))
+    np.subtract(1, probability, out=both[..., 0])
+    both[..., 1] = probability
+    return both
+
+
+def class_numbers(count: int) -> tuple[str, ...]:
+    return tuple(map(str, range(count)))
 
 
 @kernel
