@@ -122,7 +122,7 @@ class CellSetup:
         """At how many points a fit is scored, beside its training rows."""
         points: int = len(self.curve.x) if "curves" in self.study.keep else 0
         if entry.probe is not None:
-            return points + entry.probe.x.shape[1]
+            return points + len(entry.probe.weights)
         if isinstance(self.population, Simulation):
             return points + self.population.test_points
         assert isinstance(self.population, Sample)

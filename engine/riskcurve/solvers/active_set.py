@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskcurve.arrays import Floats, Ints
+from riskcurve.arrays import Floats, Ints, integer
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.lanes import LANES, lane_numbers, load, load_some, scratch, splat, store, total, where
 from riskcurve.compute.matrices import row_dot, transpose_into
@@ -63,7 +63,7 @@ def zeros(rows: int, columns: int) -> Floats:
 @kernel
 def workspace(terms: int, rows: int, slots: int) -> Work:
     """Room for problems given by this many rows, or by Gram matrices if that is 0."""
-    one = np.int64(1)  # Numba would compile `zeros` again for each plain integer
+    one = integer(1)
     by_term, by_row, by_slot = zeros(3 * one, terms), zeros(2 * one, rows or terms), zeros(5 * one, slots)
     numbers = np.empty(rows + slots, np.int64)
     for i in range(rows):

@@ -9,9 +9,7 @@ non-convex penalty the result is the local minimum reached by following the path
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from riskcurve.arrays import Bools, Floats
+from riskcurve.arrays import Bools, Floats, integer
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.matrices import row_dot
 from riskcurve.solvers.active_set import (
@@ -64,7 +62,7 @@ def proximal_paths(
     missed: Bools,
 ) -> None:
     places, sizes, starts, units, ridges, lams = candidates
-    work, vectors = workspace(coef.shape[1], rows, slots), zeros(np.int64(2), coef.shape[1])
+    work, vectors = workspace(coef.shape[1], rows, slots), zeros(integer(2), coef.shape[1])
     w, slopes = vectors[0], vectors[1]
     for p in range(len(problems)):
         read(work, problems[p], coef.shape[1])

@@ -68,7 +68,8 @@ class Descent(Solver):
         every = (NormalEquations(moments.gram, size, moments.mass) for size in self.sizes.tolist())
         solution = self._solve(every, moments.gram.shape[1] - 1, None)
         status = solution.status
-        return solution.coef, np.zeros(len(moments.gram), np.bool_) if status is None else status.any(axis=1)
+        unsafe = np.zeros(len(moments.gram), np.bool_) if status is None else status.any(axis=1)
+        return solution.coef, np.asarray(unsafe)
 
     def dof(self, design: Design, coef: Floats) -> Floats:
         traces = []

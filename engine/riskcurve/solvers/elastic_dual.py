@@ -7,9 +7,7 @@ ridge |θ|² / 2 - y'θ + |w|² / 2. The squared length of that function's gradi
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from riskcurve.arrays import Bools, Floats
+from riskcurve.arrays import Bools, Floats, integer
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.lanes import LANES, Lanes, load, maximum, minimum, splat, total
 from riskcurve.compute.matrices import add_scaled, row_dot
@@ -19,7 +17,7 @@ from riskcurve.solvers.inverse_factor import backward, forward, inverse_trace
 
 _TOLERANCE = 1e-10  # of the fitted values, as a share of the target's length
 _MOST_STEPS = 300
-_NONE, _TWO = np.int64(0), np.int64(2)  # Numba would compile a callee again for each plain integer
+_NONE, _TWO = integer(0), integer(2)  # Numba would compile a callee again for each plain integer
 
 
 class _Dual(NamedTuple):

@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from riskcurve.arrays import Floats, Ints
+from riskcurve.arrays import Floats, Ints, integer
 from riskcurve.compute.kernel import helper, kernel
 from riskcurve.compute.lanes import LANES, load, load_some, padded, scratch, store
 from riskcurve.compute.matrices import SET, add_scaled, multiply, row_dot, transpose_into
@@ -68,7 +68,7 @@ def _descend(
         fill_symmetric(gram[s], matrix)
         transpose_into(z[s, :, :order], columns)
         _start(gram[s, -1, :order], basis, bands)
-        built, watch = np.int64(0), (turned, y[s], predictions)
+        built, watch = integer(0), (turned, y[s], predictions)
         for r in range(len(ridges)):
             first = r * count
             kept = best, weights, stopped[s, first : first + count]
@@ -97,7 +97,7 @@ def _run(
     kept: Kept,
 ) -> tuple[int, int]:
     """Returns how many basis vectors this run used, and how many are now built."""
-    bands, progress, step, used = space[3], begin(schedule, watch, kept), np.int64(0), np.int64(0)
+    bands, progress, step, used = space[3], begin(schedule, watch, kept), integer(0), integer(0)
     while progress[0] < len(schedule[0]):
         for t in range(STEPS_AT_ONCE):
             if not used or rate * bands[_LEFT, used] * abs(trail[t, used - 1]) > _ROUNDING * abs(trail[t, 0]):

@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from riskcurve.arrays import Floats, Ints
+from riskcurve.arrays import Floats, Ints, integer
 from riskcurve.compute.kernel import helper, kernel
 from riskcurve.compute.lanes import padded, scratch
 from riskcurve.compute.matrices import add_scaled, transpose_into
@@ -71,7 +71,7 @@ def _descend(
             r, start = run // len(lams), run * count
             kept = best, weights, stopped[s, start : start + count]
             trail.fill(0.0)
-            progress, step = begin(schedule, watch, kept), np.int64(0)
+            progress, step = begin(schedule, watch, kept), integer(0)
             while progress[0] < count:
                 _advance(problem, rates[s, r], ridges[r], penalty, lams[run % len(lams)], unit, trail)
                 progress = review(trail, size, step, schedule, watch, kept, progress)

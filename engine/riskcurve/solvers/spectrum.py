@@ -35,7 +35,7 @@ def spectral_descent(equations: NormalEquations, rates: Floats, ridges: Floats, 
 
 def smoother_trace(equations: NormalEquations, rates: Floats, ridges: Floats, steps: Ints) -> Floats:
     """(problems, ridges × steps): the trace of the matrix that takes the targets to the fitted values."""
-    values = np.linalg.eigvalsh(equations.gram[:, : equations.order, : equations.order])
+    values = np.asarray(np.linalg.eigvalsh(equations.gram[:, : equations.order, : equations.order]))
     traces: Floats = np.einsum("pk,pkc->pc", values, _gains(values, rates, ridges, steps))
     return traces
 
