@@ -42,13 +42,15 @@ class ClassNoise:
     disagreement: float  # the chance that two labels drawn at one point differ
     error: float  # 1 - the largest probability
     entropy: float
+    precise: bool = True  # if not, their error could show in a risk, and risks do not lean on them
 
     @staticmethod
     def of(probabilities: Floats, weights: Floats | None = None) -> "ClassNoise":
         """From (points, classes) probabilities."""
-        logs = np.log(np.maximum(probabilities, 1e-300))
-        parts = 1 - np.sum(probabilities**2, 1), 1 - probabilities.max(1), -np.sum(probabilities * logs, 1)
-        return ClassNoise(*(float(np.average(part, weights=weights)) for part in parts))
+        shares = np.ascontiguousarray(probabilities.T)
+        parts = 1 - np.sum(shares**2, 0), 1 - shares.max(0), np.sum(shares * -np.log(shares + 1e-300), 0)
+        disagreement, error, entropy = (float(np.average(part, weights=weights)) for part in parts)
+        return ClassNoise(disagreement, error, entropy)
 
 
 class Population(ABC):

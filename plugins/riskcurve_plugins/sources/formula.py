@@ -3,6 +3,7 @@
 import functools
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,7 @@ _INPUT = re.compile(r"x([1-9][0-9]{0,17})?")
 _CHECKED_POINTS, _CHECKED_VALUES, _AVERAGED_VALUES = 4096, 2**20, 2**21
 _SCANNED_INPUTS, _ZOOMS, _ZOOM = 16, 6, 32
 _ROUNDING = 1e-12
+_PRECISE_INPUTS = 4  # in which evenly spread points give a mean to about five digits
 # Places from 0 to 1 that come close to both ends but miss every round number, as real draws do.
 _SCAN = np.concatenate([[1e-9], (np.arange(_CHECKED_POINTS) + 0.5**0.5) / _CHECKED_POINTS, [1 - 1e-9]])
 
@@ -129,7 +131,8 @@ class Probability(Formula):
     def noise(self, law: Law) -> ClassNoise:
         # The error of the best classifier has a kink where the classes are level.
         values, weights = self._averaging(law, lambda p: np.minimum(p, 1 - p))
-        return ClassNoise.of(both_classes(np.clip(values, 0, 1)), weights)
+        noise = ClassNoise.of(both_classes(np.clip(values, 0, 1)), weights)
+        return replace(noise, precise=len(self.used) <= _PRECISE_INPUTS)
 
     def _checked(self, named: dict[str, Floats]) -> Floats:
         values = super()._checked(named)
@@ -147,7 +150,8 @@ class Probability(Formula):
 
 def _scanned(law: Law) -> Floats:
     low, high = law.reach()
-    return np.clip(low + (high - low) * _SCAN, np.nextafter(low, high), np.nextafter(high, low))
+    x: Floats = np.clip(low + (high - low) * _SCAN, np.nextafter(low, high), np.nextafter(high, low))
+    return x
 
 
 def _named(x: Floats, columns: dict[str, int]) -> dict[str, Floats]:

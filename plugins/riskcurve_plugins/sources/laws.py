@@ -10,7 +10,7 @@ import numpy as np
 from riskcurve.plugin import Floats, Ints, Streams
 from riskcurve_plugins.sources import sobol
 
-_CURVE_SIDES, _CURVE_POINTS = {1: 201, 2: 41}, 256
+_CURVE_SIDES, CURVE_POINTS = {1: 201, 2: 41}, 256
 
 
 class Law(ABC):
@@ -59,7 +59,7 @@ class Law(ABC):
     def curve_points(self, features: int) -> Floats:
         if side := _CURVE_SIDES.get(features):
             return grid_points(*self.shown(), side, features, np.arange(side**features))
-        return self.fixed_points(_CURVE_POINTS, features)
+        return self.fixed_points(CURVE_POINTS, features)
 
 
 @dataclass(frozen=True)

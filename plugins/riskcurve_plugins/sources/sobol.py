@@ -38,13 +38,24 @@ def uniform_points(streams: Streams, points: int, features: int, low: float, hig
 
 def normal_points(streams: Streams, points: int, features: int, mean: float = 0.0, sd: float = 1.0) -> Floats:
     """(streams, points, features), normal and independent between features."""
-    if features > EVEN_INPUTS:
-        out = streams.role("further inputs").normal(points, features)
-        out *= sd
-        out += mean
-    else:
-        out = np.empty((len(streams), points, features))
     planes = _scrambled(streams, points, min(features + features % 2, EVEN_INPUTS))
+    return _normal(streams, planes, features, mean, sd)
+
+
+def picks_and_normal_points(streams: Streams, points: int, features: int) -> tuple[Floats, Floats]:
+    """(streams, points) uniform numbers and standard normal points, which are spread evenly together."""
+    planes = _scrambled(streams, points, 1 + min(features + features % 2, EVEN_INPUTS - 2))
+    return planes[:, 0], _normal(streams, planes[:, 1:].copy(), features, 0.0, 1.0)
+
+
+def _normal(streams: Streams, planes: Floats, features: int, mean: float, sd: float) -> Floats:
+    if features > planes.shape[1]:
+        out = streams.role("further inputs").normal(planes.shape[2], features)
+        if (mean, sd) != (0, 1):
+            out *= sd
+            out += mean
+    else:
+        out = np.empty((len(streams), planes.shape[2], features))
     _pairs_to_normal(planes)
     _interleave(planes, mean, sd, out)
     return out
