@@ -5,7 +5,7 @@ from pydantic import Field
 from riskcurve.arrays import Array, Bools, Floats, Ints
 from riskcurve.compute import elementary, lanes, matrices
 from riskcurve.compute.kernel import helper, inline, kernel
-from riskcurve.compute.streams import Streams
+from riskcurve.compute.streams import Streams, shuffle
 from riskcurve.contracts.base import API_VERSION, Settings, Simpler
 from riskcurve.contracts.family import Family, FamilySettings, Fits, Path, Status
 from riskcurve.contracts.regularizer import (
@@ -37,6 +37,7 @@ from riskcurve.solvers.gaussian import gaussian_kernel, total_spread
 from riskcurve.solvers.linear_family import LinearFamily
 from riskcurve.solvers.orthogonal import OrthogonalFits
 from riskcurve.solvers.patched import PatchedFits
+from riskcurve.solvers.subsets import Subsets
 
 __all__ = [
     "API_VERSION",
@@ -82,6 +83,7 @@ __all__ = [
     "Stopping",
     "StoppingRule",
     "Streams",
+    "Subsets",
     "Training",
     "TrainingSets",
     "elementary",
@@ -100,6 +102,7 @@ __all__ = [
     "monomial_names",
     "scaled",
     "scaling_of",
+    "shuffle",
     "suggest",
     "total_spread",
 ]

@@ -1,0 +1,124 @@
+"""Sets up the runs for a batch of training sets, and holds their weights."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from riskcurve.plugin import Fits, Floats, Path, Status, Streams, TrainingSets, scaling_of
+from riskcurve_plugins.families.neural_network.activations import ACTIVATIONS
+from riskcurve_plugins.families.neural_network.prediction import predictions
+from riskcurve_plugins.families.neural_network.training import Job, Rows, train_for_steps, train_to_plateau
+
+
+def layer_sizes(path: Path, columns: int, classes: int) -> list[int]:
+    return [columns, *[path.settings.width] * path.settings.layers, classes or 1]
+
+
+def initial_weights(streams: Streams, sizes: Sequence[int]) -> tuple[Floats, Floats]:
+    """(streams, weights) Glorot-uniform weights with zero biases, and 1 for each that is not a bias."""
+    layers = [
+        np.tile(np.append(np.full(inputs, np.sqrt(6 / (inputs + units))), 0.0), units)
+        for inputs, units in itertools.pairwise(sizes)
+    ]
+    limits = np.concatenate(layers)
+    return streams.role("weights").uniform(len(limits), low=-1.0) * limits, np.sign(limits)
+
+
+class NetworkFits(Fits):
+    def __init__(self, sets: TrainingSets, path: Path) -> None:
+        self._classes = sets.classes
+        self._shift, self._spread = _target_units(sets, path.settings.standardize)
+        job = _job(self._rows(sets), sets, path)
+        self._architecture = job.sizes, job.activation
+        if path.stopping is None:
+            self._converge(job)
+        else:
+            self._stop_early(job, path, job.rows if sets.monitor is None else self._rows(sets.monitor))
+
+    def predict(self, x: Floats) -> Floats:
+        found = predictions(*self._architecture, self._weights, x)
+        if self._classes:
+            return found
+        values = found[:, :, 0]
+        values *= self._spread[..., None]
+        values += self._shift[..., None]
+        return values
+
+    def _rows(self, sets: TrainingSets) -> Rows:
+        centred = sets.y - self._shift
+        y = np.divide(centred, self._spread, out=np.zeros(sets.y.shape), where=self._spread > 0)
+        return Rows(sets.x, y, np.ones_like(y) if sets.weights is None else sets.weights)
+
+    def _converge(self, job: Job) -> None:
+        self._weights = np.zeros((*job.decays.shape, len(job.penalised)))
+        self.status = np.empty(job.decays.shape, np.int64)
+        train_to_plateau(job, self._weights, self.status)
+        if (self.status == Status.FAILED).any():
+            self.message = "The network's loss overflows. Set standardize = true, or rescale the data."
+        if self._classes and not job.decays.all():
+            # Once every row is on its side, larger weights always do better: there is no minimum.
+            separated = (self.predict(job.rows.x).argmax(axis=2) == job.rows.y[..., None]).all(axis=1)
+            self.status[separated & (job.decays == 0) & (self.status == Status.OK)] = Status.UNCONVERGED
+
+    def _stop_early(self, job: Job, path: Path, monitor: Rows) -> None:
+        assert path.stopping is not None
+        wanted, places = np.unique(path.steps, return_inverse=True)
+        stopped = np.empty((*job.decays.shape, len(wanted)))
+        weights = np.zeros((*stopped.shape, len(job.penalised)))
+        train_for_steps(job, wanted, path.stopping.patience or 0, monitor, weights, stopped)
+        if not np.array_equal(wanted, path.steps):
+            weights, stopped = weights.take(places, axis=2), stopped.take(places, axis=2)
+        self._weights = weights.reshape(len(weights), path.size, -1)
+        if path.patient:
+            self.stopped_step = stopped.reshape(-1, path.size)
+        if (failed := np.isnan(stopped)).any():
+            self.status = np.where(failed, Status.FAILED, Status.OK).reshape(-1, path.size)
+            rate = job.rates[failed.any(axis=2)][0]
+            self.message = f"The network's training diverged at rate {rate:.3g}. Lower early_stopping.rate."
+
+
+def _target_units(sets: TrainingSets, standardize: bool) -> tuple[Floats, Floats]:
+    """(sets, 1) origins and units of the network's output. A constant target has the unit 0."""
+    if sets.classes or not standardize:
+        return np.zeros((len(sets), 1)), np.ones((len(sets), 1))
+    scaling = scaling_of(sets.y[..., None], sets.weights)
+    return scaling.shift, np.divide(1, scaling.gain, out=np.zeros_like(scaling.gain), where=scaling.gain > 0)
+
+
+def _job(rows: Rows, sets: TrainingSets, path: Path) -> Job:
+    settings, (_, count, columns) = path.settings, rows.x.shape
+    sizes = layer_sizes(path, columns, sets.classes)
+    initial, penalised = initial_weights(sets.streams, sizes)
+    decays = path.ridge * (2 if sets.classes else 1) / rows.weights.sum(axis=1, keepdims=True)
+    rate = path.stopping and path.stopping.rate
+    return Job(
+        sizes=np.array(sizes),
+        activation=ACTIVATIONS.index(settings.activation),
+        adam=settings.optimizer == "adam",
+        batch=min(settings.batch or count, count),
+        rows=rows,
+        keys=sets.streams.role("batches").keys,
+        initial=initial,
+        penalised=penalised,
+        baselines=np.ones(len(sets)) if sets.classes else _baselines(rows.y),
+        decays=decays,
+        rates=np.full_like(decays, rate) if rate else _default_rates(rows, path, decays),
+    )
+
+
+def _baselines(y: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return np.where(np.ptp(y, axis=1) > 0, y.var(axis=1), 1.0) / 2
+
+
+def _default_rates(rows: Rows, path: Path, decays: Floats) -> Floats:
+    settings = path.settings
+    if settings.optimizer == "adam":
+        # Adam moves every weight by about the rate, and so a unit's input by the rate times the width.
+        return np.full_like(decays, min(0.01, 0.5 / settings.width))
+    # The curvature at the start is at most about the summed squares of every layer's inputs.
+    with np.errstate(over="ignore"):
+        inputs = np.square(rows.x).sum(axis=2).mean(axis=1, keepdims=True)
+    hidden = settings.width / 4 if settings.activation == "sigmoid" else 0.0
+    return np.asarray(1 / ((settings.layers + 1) * (1 + inputs) + hidden + decays))

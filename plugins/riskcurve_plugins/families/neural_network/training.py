@@ -1,0 +1,204 @@
+"""Runs of training: for given numbers of steps, with or without a patience, or to a plateau."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from riskcurve.plugin import Array, Floats, Ints, Status, helper, inline, kernel, lanes, shuffle
+from riskcurve_plugins.families.neural_network.optimizers import (
+    BEST,
+    GRADIENT,
+    PENALISED,
+    STATE_ROWS,
+    WEIGHTS,
+    adam_step,
+    copy,
+    penalty,
+    restart,
+    sgd_step,
+)
+from riskcurve_plugins.families.neural_network.passes import Network, fill_table, new_network, total_loss
+
+# A round of steps stalls if it lowers the objective by less than GAIN of itself plus FLOOR of the baseline.
+ROUND, GAIN, FLOOR = 100, 0.01, 1e-4
+# Each stall multiplies the rate by SLOWING, and the last one ends the run.
+STALLS, SLOWING = 3, 0.5
+MOST_ROUNDS = 200
+# A loss this many times the first one plus the baseline has diverged.
+DIVERGED = 1e6
+
+_START = np.int64(0)  # given a plain 0, Numba would compile a step twice
+_OK, _UNCONVERGED, _FAILED = map(int, Status)
+
+
+class Rows(NamedTuple):
+    x: Floats  # (sets, rows, columns)
+    y: Floats  # (sets, rows)
+    weights: Floats  # (sets, rows)
+
+
+class Job(NamedTuple):
+    """One run for each training set and penalty."""
+
+    sizes: Ints  # as in `Network`
+    activation: int
+    adam: bool
+    batch: int  # at most the number of rows
+    rows: Rows
+    keys: Array  # (sets,): of the streams that shuffle
+    initial: Floats  # (sets, weights)
+    penalised: Floats  # (weights,): 0 for a bias, and otherwise 1
+    baselines: Floats  # (sets,): about the mean loss of a model that has learnt nothing
+    decays: Floats  # (sets, penalties): the objective holds the squared weights times half of this
+    rates: Floats  # (sets, penalties)
+
+
+class _Room(NamedTuple):
+    """What the runs of a job take turns to use."""
+
+    network: Network
+    state: Floats  # see optimizers.py
+    whole: Floats  # the table of all the training rows
+    part: Floats  # that of a mini-batch
+    order: Ints  # of the rows, in this epoch
+
+
+@kernel
+def _new_room(job: Job) -> _Room:
+    _, rows, columns = job.rows.x.shape
+    state = lanes.scratch((STATE_ROWS, lanes.padded(len(job.penalised))))
+    state.fill(0.0)
+    copy(job.penalised, state[PENALISED])
+    whole = lanes.scratch((columns + 3, lanes.padded(rows)))
+    part = lanes.scratch((columns + 3, lanes.padded(job.batch) if job.batch < rows else 0))
+    return _Room(new_network(job.sizes, job.activation), state, whole, part, np.empty(rows, np.int64))
+
+
+@inline
+def _fill_in_order(rows: Rows, s: int, order: Ints, table: Floats) -> float:
+    for i in range(len(order)):
+        order[i] = i
+    return fill_table(rows.x[s], rows.y[s], rows.weights[s], order, table)
+
+
+@inline
+def _loss(job: Job, room: _Room, table: Floats) -> float:
+    """The summed loss of the present weights, with no gradient."""
+    state = room.state
+    return total_loss(room.network, state[WEIGHTS, : len(job.penalised)], table[:, :], state[GRADIENT, :0])
+
+
+@inline
+def _batch_gradient(job: Job, room: _Room, s: int, step: int, mass: float) -> tuple[float, float]:
+    """Finds the gradient after so many steps. Returns the batch's mean loss, and 1 / its total weight."""
+    order, table = room.order, room.whole[:, :]
+    if job.batch < len(order):
+        epoch, place = divmod(step, -(-len(order) // job.batch))
+        if place == 0:
+            for i in range(len(order)):
+                order[i] = i
+            shuffle(job.keys[s] + np.uint64(epoch), order)
+        chosen = order[place * job.batch : (place + 1) * job.batch]
+        mass = fill_table(job.rows.x[s], job.rows.y[s], job.rows.weights[s], chosen, room.part)
+        table = room.part[:, : lanes.padded(len(chosen))]
+    weights = room.state[WEIGHTS, : len(job.penalised)]
+    return total_loss(room.network, weights, table, room.state[GRADIENT]) / mass, 1 / mass
+
+
+@helper
+def _update(adam: bool, state: Floats, share: float, decay: float, rate: float, step: int) -> None:
+    if adam:
+        adam_step(state, share, decay, rate, step)
+    else:
+        sgd_step(state, share, decay, rate)
+
+
+@kernel
+def train_for_steps(
+    job: Job, wanted: Ints, patience: int, monitor: Rows, weights: Floats, stopped: Floats
+) -> None:
+    """Fills (sets, penalties, wanted, ...) weights, and the steps that they come from, which are NaN from
+    a divergence on. `wanted` rises. A patience of 0 is none.
+    """
+    room, watched = _new_room(job), np.empty(monitor.y.shape[1], np.int64)
+    table = lanes.scratch((len(room.whole), lanes.padded(len(watched))))
+    for s in range(len(weights)):
+        mass = _fill_in_order(job.rows, s, room.order, room.whole)
+        if patience:
+            _fill_in_order(monitor, s, watched, table)
+        for r in range(weights.shape[1]):
+            _follow(job, room, (s, r, mass), (wanted, patience, table), (weights[s, r], stopped[s, r]))
+
+
+@inline
+def _follow(
+    job: Job,
+    room: _Room,
+    run: tuple[int, int, float],
+    schedule: tuple[Ints, int, Floats],
+    kept: tuple[Floats, Floats],
+) -> None:
+    (s, r, mass), (wanted, patience, monitor), (weights, stopped) = run, schedule, kept
+    state, done, step = room.state, 0, _START
+    best_step, lowest, limit = step, np.inf, np.inf
+    restart(state, job.initial[s])
+    stopped.fill(np.nan)
+    while done < len(wanted):
+        loss, share = _batch_gradient(job, room, s, step, mass)
+        if not loss < limit:
+            return
+        if step == 0:
+            limit = DIVERGED * (loss + job.baselines[s])
+        if patience:
+            error = _loss(job, room, monitor)
+            if error < lowest or step == 0:
+                best_step, lowest = step, error
+                copy(state[WEIGHTS], state[BEST])
+        while done < len(wanted) and (wanted[done] == step or 0 < patience <= step - best_step):
+            copy(state[BEST if patience else WEIGHTS], weights[done])
+            stopped[done] = best_step if patience else step
+            done += 1
+        step += 1
+        _update(job.adam, state, share, job.decays[s, r], job.rates[s, r], step)
+
+
+@kernel
+def train_to_plateau(job: Job, weights: Floats, status: Ints) -> None:
+    """Fills (sets, penalties, ...) weights, and each run's `Status`."""
+    room = _new_room(job)
+    for s in range(len(weights)):
+        mass = _fill_in_order(job.rows, s, room.order, room.whole)
+        for r in range(weights.shape[1]):
+            status[s, r] = _settle(job, room, (s, r, mass), weights[s, r])
+
+
+@inline
+def _settle(job: Job, room: _Room, run: tuple[int, int, float], best: Floats) -> int:
+    s, r, mass = run
+    state, decay, rate = room.state, job.decays[s, r], job.rates[s, r]
+    steps = max(ROUND, -(-len(room.order) // job.batch))
+    copy(job.initial[s], best)
+    restart(state, best)
+    first = lowest = _loss(job, room, room.whole) / mass + penalty(state, decay)
+    if not np.isfinite(first):
+        return _FAILED
+    step, stalls = _START, 0
+    for _ in range(MOST_ROUNDS):
+        for _ in range(steps):
+            _, share = _batch_gradient(job, room, s, step, mass)
+            step += 1
+            _update(job.adam, state, share, decay, rate, step)
+        objective = _loss(job, room, room.whole) / mass + penalty(state, decay)
+        if not objective <= first + FLOOR * job.baselines[s]:
+            # The rate was the family's choice, so it is the family's to correct.
+            restart(state, best)
+            step, rate = _START, rate * SLOWING
+            continue
+        if lowest - objective <= GAIN * objective + FLOOR * job.baselines[s]:
+            stalls, rate = stalls + 1, rate * SLOWING
+        if objective < lowest:
+            lowest = objective
+            copy(state[WEIGHTS], best)
+        if stalls == STALLS:
+            return _OK
+    return _UNCONVERGED
