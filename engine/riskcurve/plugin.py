@@ -33,7 +33,7 @@ from riskcurve.data.folds import given_splits, held_rows, holdout_splits, kfold_
 from riskcurve.data.scaling import scaled, scaling_of
 from riskcurve.errors import InputError, SettingError, suggest
 from riskcurve.solvers.basis import Basis, Columns, Monomials, monomial_count, monomial_names
-from riskcurve.solvers.gaussian import gaussian_kernel, total_spread
+from riskcurve.solvers.gaussian import gaussian_block, gaussian_kernel, total_spread
 from riskcurve.solvers.linear_family import LinearFamily
 from riskcurve.solvers.orthogonal import OrthogonalFits
 from riskcurve.solvers.patched import PatchedFits
@@ -87,6 +87,7 @@ __all__ = [
     "Training",
     "TrainingSets",
     "elementary",
+    "gaussian_block",
     "gaussian_kernel",
     "given_splits",
     "held_rows",

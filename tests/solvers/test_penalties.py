@@ -179,6 +179,7 @@ def test_the_first_copy_takes_a_lassos_weight_and_a_net_shares_it():
 def test_a_problem_does_not_depend_on_its_batch(penalty):
     z, y = (np.array(parts) for parts in zip(*(problem("tall", seed) for seed in range(3)), strict=True))
     z[0] *= 1e200
+    y[0] *= 1e200
     solver, design = setup(z, y, LAMS, 0.9, penalty=penalty)
     solution = solver.solve(design)
     assert_array_equal(solution.status.max(axis=1), [Status.UNCONVERGED, Status.OK, Status.OK])
@@ -214,7 +215,9 @@ def test_what_a_penalty_raises_reaches_the_caller():
         @staticmethod
         @kernel
         def prox(z, step, lam, parameters):
-            raise ValueError("no such step")
+            if step > 0:
+                raise ValueError("no such step")
+            return z
 
     with pytest.raises(ValueError, match="no such step"):
         fit(*problem("tall"), [1], penalty=Broken())

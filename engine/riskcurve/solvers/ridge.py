@@ -156,7 +156,7 @@ def _solve_carefully(design: Design, sizes: Ints, lams: Floats, rows: slice | No
     vectors = None if rows is None else design.rows(rows)
     tall = values.shape[1] > terms
     factor = compress(values, terms + 1) if tall else values
-    noise = _noise(design, factor[..., :terms])
+    noise = column_noise(design, factor[..., :terms])
     if tall and not lams.any():
         size = int(sizes.max())
         inverse, target = inverse_transpose(factor, size), factor[:, :, -1]
@@ -176,7 +176,7 @@ def _solve_carefully(design: Design, sizes: Ints, lams: Floats, rows: slice | No
         grid.error[members] = np.maximum(grid.error[members], error)
 
 
-def _noise(design: Design, columns: Floats) -> Floats:
+def column_noise(design: Design, columns: Floats) -> Floats:
     """(problems, terms): how far each framed column may be from its true value, through rounding alone."""
     squares = np.einsum("prt,prt->pt", columns, columns)
     # The rounding happened before centring, so a column far from 0 has lost more of its spread.

@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Linear(LinearFamily):
     """Least squares on the input columns."""
 
     api_version = API_VERSION
-    path = ("terms", *LinearFamily.PATH)
+    path: ClassVar[Sequence[str]] = ("terms", *LinearFamily.PATH)
     random = False
     raw_inputs = True
 
@@ -40,9 +40,9 @@ class Linear(LinearFamily):
         return int(path.axes["terms"].max()) if "terms" in path.axes else len(shape.columns)
 
     def check(self, path: Path, shape: Shape) -> None:
-        if (width := self.width(path, shape)) > len(shape.columns):
+        if (most := max(path.axes.get("terms", [0]))) > len(shape.columns):
             raise SettingError(
-                "terms", f"{width} is more than the number of input columns, {len(shape.columns)}."
+                "terms", f"{most} is more than the number of input columns, {len(shape.columns)}."
             )
         super().check(path, shape)
 

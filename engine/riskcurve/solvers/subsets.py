@@ -1,0 +1,71 @@
+"""Least squares or ridge on the best subset of the terms, for each size of subset and each lam."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from riskcurve.arrays import Bools, Floats, Ints
+from riskcurve.solvers.design import Design, Frame, Moments
+from riskcurve.solvers.ridge import Ridge, column_noise
+from riskcurve.solvers.solution import Solution, Solver
+from riskcurve.solvers.subset_search import search
+from riskcurve.solvers.triangular import compress, inverse_cholesky
+
+_MOST_INFLATION = 1e6  # of a column's variance by the others, for which a Gram matrix is accurate enough
+
+
+@dataclass(frozen=True)
+class Subsets(Solver):
+    sizes: Ints
+    lams: Floats
+    exact: bool
+
+    def solve(self, design: Design) -> Solution:
+        rows, terms = design.rows(), design.z.shape[2]
+        if rows.shape[1] > terms and (self.exact or 4 * self.sizes.max() > terms):
+            rows = compress(rows, terms + 1)
+        coef, used = self._search(rows, 16 * column_noise(design, rows[..., :terms]))
+        for p, k, c in np.argwhere(used.sum(axis=1) < self.sizes[:, None]).tolist():
+            # Too few columns are independent. Others fill the subset, and the smallest norm decides.
+            subset = np.argsort(~used[p, :, k, c], kind="stable")[: self.sizes[k]]
+            if design.frame.gain[p, subset[used[p, :, k, c].sum() :]].any():
+                solver = Ridge(self.sizes[k, None], self.lams[None, c, None])
+                coef[p, subset, k, c] = solver.solve(_only(design, p, subset)).coef[0, :, 0]
+        return Solution(coef.reshape(len(design), terms, -1))
+
+    def suits_moments(self, rank: int) -> bool:
+        return self.exact and bool(self.sizes.max() <= rank)
+
+    def from_moments(self, moments: Moments) -> tuple[Floats, Bools]:
+        terms, gram = moments.gram.shape[1] - 1, _symmetric(moments.gram)
+        inverse = inverse_cholesky(moments.gram, terms, 0.0)
+        squares = np.einsum("pii->pi", gram)[:, :terms]
+        unsafe = ~(np.einsum("pij,pij,pj->p", inverse, inverse, squares) < _MOST_INFLATION)
+        rows = np.where(unsafe[:, None, None], 0.0, inverse @ gram[:, :terms])
+        return self._search(rows, 1e-8 * np.sqrt(squares))[0].reshape(len(gram), terms, -1), unsafe
+
+    def dof(self, design: Design, coef: Floats) -> Floats:
+        """That of the chosen columns, as if they had not been searched for."""
+        used, lams = coef != 0, np.tile(self.lams, len(self.sizes))
+        dof: Floats = np.minimum(used.sum(axis=1), design.rank).astype(np.float64)
+        for c in np.flatnonzero(lams):
+            own = used[:, :, None, c] * design.moments.gram[:, :-1, :-1] * used[:, None, :, c]
+            values = np.maximum(np.linalg.eigvalsh(own), 0)
+            dof[:, c] = np.sum(values / (values + lams[c]), axis=1)
+        return dof
+
+    def _search(self, rows: Floats, noise: Floats) -> tuple[Floats, Bools]:
+        shape = *noise.shape, len(self.sizes), len(self.lams)
+        coef, used = np.zeros(shape), np.zeros(shape, np.bool_)
+        search(rows, noise**2, self.sizes, self.lams, self.exact, coef, used)
+        return coef, used
+
+
+def _symmetric(lower: Floats) -> Floats:
+    return np.tril(lower) + np.tril(lower, -1).swapaxes(1, 2)
+
+
+def _only(design: Design, problem: int, subset: Ints) -> Design:
+    one = design.take(slice(problem, problem + 1))
+    z, shift, gain = (part.take(subset, axis=-1) for part in (one.z, one.frame.shift, one.frame.gain))
+    return replace(one, z=z, frame=Frame(shift, gain, one.frame.offset))
