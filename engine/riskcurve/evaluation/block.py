@@ -13,11 +13,12 @@ from riskcurve.evaluation import schedule
 from riskcurve.evaluation.cell_setup import CellSetup, Entry
 from riskcurve.evaluation.fitting import Fitter
 from riskcurve.evaluation.recorder import Recorder
-from riskcurve.evaluation.risk import Judge, PooledJudge, TableJudge, TeamJudge, Truth
+from riskcurve.evaluation.risk import Judge, PooledJudge, TableJudge, TeamJudge
 from riskcurve.evaluation.schema import Extent
 from riskcurve.evaluation.selection import select, select_model
 from riskcurve.evaluation.tally import Tally
 from riskcurve.evaluation.trial import Batch, Scores, Trial
+from riskcurve.evaluation.truth import Truth
 
 
 @dataclass

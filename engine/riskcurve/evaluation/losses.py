@@ -96,9 +96,18 @@ def _winning(predictions: Floats, i: int, c: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
+def second_vote(first: Lanes, second: Lanes) -> Lanes:
+    """The second of two classes' share of the vote, by the same rule but with no division."""
+    lead = second - first
+    return where(lead > _TIE, 1.0, where(lead < -_TIE, 0.0, lead * 0.0 + 0.5))
+
+
+@inline
 def _class_loss(kind: int, predictions: Floats, i: int, c: int, label: int) -> Lanes:
     left = predictions.shape[2] - c
     own = load_some(predictions, (i, label, c), left)
+    if kind == _ZERO_ONE and predictions.shape[1] == 2:
+        return second_vote(own, load_some(predictions, (i, 1 - label, c), left))
     if kind == _ZERO_ONE:
         bar, share = _winning(predictions, i, c)
         return 1.0 - share * where(own >= bar, 1.0, 0.0)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from riskcurve.arrays import Array
-from riskcurve.contracts.source import ClassNoise, Simulation
+from riskcurve.contracts.source import Simulation
 from riskcurve.evaluation import moments
 from riskcurve.evaluation.cell_setup import CellSetup, Entry
-from riskcurve.evaluation.losses import Loss
 from riskcurve.evaluation.risk import pooled_parts
 from riskcurve.evaluation.tally import Tally
+from riskcurve.evaluation.truth import Truth
 from riskcurve.evaluation.variables import VARIABLES, declared
 
 _MOST_SAMPLE_ROWS = 2000
@@ -53,13 +53,7 @@ def _below(prefix: str, tally: Tally) -> dict[tuple[str, str], Array]:
 
 def _floors(cell: CellSetup) -> dict[str, float]:
     assert isinstance(cell.population, Simulation)
-    noise = cell.population.noise
-    if not isinstance(noise, ClassNoise):
-        return {"noise": noise}
-    if cell.loss == Loss.LOG:
-        return {"noise": np.nan, "bayes_risk": noise.entropy}
-    half = noise.disagreement / 2
-    return {"noise": half, "bayes_risk": noise.error if cell.loss == Loss.ZERO_ONE else half}
+    return Truth(cell.loss, cell.population.noise).floors()
 
 
 def _means(own: dict[tuple[str, str], Array], count: int) -> dict[str, Array]:

@@ -5,53 +5,22 @@ A judge scores one path through the batches of one block. Which judge serves dep
 - `PooledJudge`: an exact probe, the same for every replicate, so all replicates can be compared
 - `TeamJudge`: each team has its own test points, and gives an independent estimate
 - `TableJudge`: test rows, and pairs of disjoint training sets
-
-The 0-1 and Brier losses are half the squared distance between vectors of votes or of probabilities, so the
-same sums serve all three.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
 from riskcurve.arrays import Floats, Ints
 from riskcurve.compute.kernel import kernel
-from riskcurve.compute.lanes import LANES, load, load_some, padded, scratch, splat, store, store_some
-from riskcurve.compute.matrices import products
-from riskcurve.contracts.source import ClassNoise, Probe, Sample
+from riskcurve.compute.lanes import LANES, load_some, store_some
+from riskcurve.contracts.source import Probe, Sample
 from riskcurve.evaluation.fitted import Fitted
-from riskcurve.evaluation.losses import LEAST_PROBABILITY, Loss, LossSums, to_votes
+from riskcurve.evaluation.losses import Loss, LossSums, to_votes
+from riskcurve.evaluation.truth import Truth
 
 POOLS = 32
-
-
-@dataclass(frozen=True)
-class Truth:
-    loss: Loss
-    noise: float | ClassNoise
-
-    def risk(self, fitted: Fitted, probe: Probe, sample: Ints, slot: Ints, sums: Floats) -> Floats:
-        """Each set's risk on its sample of the probe. Adds its errors to its slot of `sums`."""
-        predictions = fitted.predict(probe.x if len(probe.x) == 1 else probe.x[sample])
-        sets, _, outputs, size = predictions.shape
-        if self.loss == Loss.LOG:
-            sums.fill(np.nan)
-            logs = np.log(np.maximum(predictions, LEAST_PROBABILITY, out=predictions), out=predictions)
-            weights = (probe.truth * probe.weights[:, None]).reshape(len(probe.x), 1, -1)
-            return -products(weights[sample], logs.reshape(sets, -1, size))[:, 0]
-        if votes := self.loss == Loss.ZERO_ONE:
-            to_votes(predictions)
-        risk, truth = np.empty((sets, size)), probe.truth.reshape(len(probe.x), -1)
-        scale = np.repeat(np.sqrt(probe.weights / (2 if self.loss else 1)), outputs)
-        _add_errors(predictions.reshape(sets, -1, size), truth, scale, votes, sample, slot, sums, risk)
-        if isinstance(self.noise, ClassNoise):
-            # From the same points, so that the error bar covers all of the risk.
-            risk += ((truth - truth**2) @ scale**2)[sample, None]
-        else:
-            risk += probe.floor + self.noise
-        return risk
 
 
 class Judge(ABC):
@@ -69,14 +38,14 @@ class PooledJudge(Judge):
 
     def __init__(self, probe: Probe, truth: Truth, candidates: int) -> None:
         self._probe, self._truth = probe, truth
-        self._sums = np.zeros((POOLS, probe.truth[0].size + 1, candidates))
+        self._sums, self._candidates = truth.new_sums(probe, POOLS, candidates), candidates
 
     def score(self, fitted: Fitted, replicates: Ints) -> dict[str, Floats]:
         sample = np.zeros_like(replicates)
         return {"risk": self._truth.risk(fitted, self._probe, sample, replicates % POOLS, self._sums)}
 
     def spread(self) -> dict[str, Floats]:
-        return {"pools": self._sums}
+        return {"pools": self._sums[..., : self._candidates].copy()}
 
 
 def pooled_parts(pools: Floats, count: int) -> tuple[Floats, Floats, Floats]:
@@ -100,14 +69,14 @@ class TeamJudge(Judge):
         team = np.searchsorted(self._starts, replicates, side="right") - 1
         teams, slot = slice(team[0], team[-1] + 1), team - team[0]
         probe = self._probes(self._starts[teams])
-        sums = np.zeros((slot[-1] + 1, probe.truth[0].size + 1, fitted.path.size))
+        sums = self._truth.new_sums(probe, int(slot[-1]) + 1, fitted.path.size)
         if self._open is not None:
             sums[0] = self._open
         risk = self._truth.risk(fitted, probe, slot if len(probe.x) > 1 else 0 * slot, slot, sums)
         closed = len(sums) - int(self._ends[team[-1]] > replicates[-1] + 1)
         self._open = sums[-1] if closed < len(sums) else None
         sizes = self._ends[teams] - self._starts[teams]
-        self._variances.append(_variance(sums[:closed], sizes[:closed, None]))
+        self._variances.append(_variance(sums[:closed], sizes[:closed, None])[:, : fitted.path.size])
         return {"risk": risk}
 
     def spread(self) -> dict[str, Floats]:
@@ -148,39 +117,6 @@ def _variance(sums: Floats, count: Ints) -> Floats:
     """The unbiased variance of `count` fits, from each slot's sums."""
     centre = np.einsum("spc,spc->sc", sums[:, :-1], sums[:, :-1]) / count
     return np.asarray(np.maximum(sums[:, -1] - centre, 0) / np.where(count > 1, count - 1, np.nan))
-
-
-@kernel
-def _add_errors(
-    predictions: Floats,
-    truth: Floats,
-    scale: Floats,
-    votes: bool,
-    sample: Ints,
-    slot: Ints,
-    sums: Floats,
-    norms: Floats,
-) -> None:
-    """Adds each fit's scaled errors to its slot, and their squared norm to the slot's last row.
-
-    A shared vote stands for a random pick, whose own variance counts in the norm.
-    """
-    sets, points, candidates = predictions.shape
-    own = scratch((points + 1, padded(candidates)))
-    for s in range(sets):
-        at, target = slot[s], sample[s]
-        for c in range(0, candidates, LANES):
-            left, norm = candidates - c, splat(0.0)
-            for i in range(points):
-                value = load_some(predictions, (s, i, c), left)
-                error = (value - truth[target, i]) * scale[i]
-                norm += error * error + (value - value * value) * scale[i] ** 2 if votes else error * error
-                store(own, (i, c), error + load_some(sums, (at, i, c), left))
-            store(own, (points, c), norm + load_some(sums, (at, points, c), left))
-            store_some(norms, (s, c), norm, left)
-        for i in range(points + 1):
-            for c in range(0, candidates, LANES):
-                store_some(sums, (at, i, c), load(own, (i, c)), candidates - c)
 
 
 @kernel

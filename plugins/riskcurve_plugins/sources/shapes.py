@@ -67,7 +67,7 @@ class Blobs(MixtureSource):
 def _arc(radius: float, angle: float, sigma: float) -> Floats:
     """Centres so close, at half a standard deviation, that the noise blurs them into an even curve."""
     count = max(math.ceil(2 * radius * angle / sigma), 32)
-    return radius * _on_circle(np.linspace(0.0, angle, 2 * count + 1)[1::2])
+    return radius * _on_circle(np.linspace(0.0, angle, 2 * count + 1, dtype=np.float64)[1::2])
 
 
 def _on_circle(angles: Floats) -> Floats:

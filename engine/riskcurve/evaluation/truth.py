@@ -1,0 +1,140 @@
+"""Compares fits with a known truth.
+
+The 0-1 and Brier losses are half the squared distance between vectors of votes or of probabilities, so the
+same sums serve them and squared error. Of two classes only the second is kept: the first mirrors it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from riskcurve.arrays import Floats, Ints
+from riskcurve.compute.kernel import inline, kernel
+from riskcurve.compute.lanes import LANES, Lanes, load, load_some, padded, scratch, splat, store, store_some
+from riskcurve.compute.matrices import products
+from riskcurve.contracts.source import ClassNoise, Probe
+from riskcurve.evaluation.fitted import Fitted
+from riskcurve.evaluation.losses import LEAST_PROBABILITY, Loss, second_vote, to_votes
+
+_RUN = 32  # rows of predictions that stay in the cache while each vector of candidates is read
+
+
+@dataclass(frozen=True)
+class Truth:
+    loss: Loss
+    noise: float | ClassNoise
+
+    def floors(self) -> dict[str, float]:
+        """`noise` and, for classes, `bayes_risk`."""
+        noise = self.noise
+        if not isinstance(noise, ClassNoise):
+            return {"noise": noise}
+        if self.loss == Loss.LOG:
+            return {"noise": np.nan, "bayes_risk": noise.entropy}
+        half = noise.disagreement / 2
+        return {"noise": half, "bayes_risk": noise.error if self.loss == Loss.ZERO_ONE else half}
+
+    def new_sums(self, probe: Probe, slots: int, candidates: int) -> Floats:
+        """(slots, errors + 1, candidates padded to whole vectors), for `risk` to add to."""
+        _, points, outputs = probe.truth.shape
+        errors = 0 if self.loss == Loss.LOG else points * (1 if outputs == 2 else outputs)
+        return _filled(slots, errors + 1, candidates, np.nan if self.loss == Loss.LOG else 0.0)
+
+    def risk(self, fitted: Fitted, probe: Probe, sample: Ints, slot: Ints, sums: Floats) -> Floats:
+        """Each set's risk on its sample of the probe. Adds its errors to its slot of `sums`."""
+        predictions = fitted.predict(probe.x if len(probe.x) == 1 else probe.x[sample])
+        if self.loss == Loss.LOG:
+            risk = _cross_entropy(predictions, probe, sample)
+        else:
+            risk = self._distance(predictions, probe, sample, slot, sums)
+        if isinstance(self.noise, ClassNoise):
+            risk += self._class_rest(probe, self.noise.precise)[sample, None]
+        else:
+            risk += probe.floor + self.noise
+        return risk
+
+    def _distance(self, predictions: Floats, probe: Probe, sample: Ints, slot: Ints, sums: Floats) -> Floats:
+        sets, _, outputs, size = predictions.shape
+        votes, truth, weights = self.loss == Loss.ZERO_ONE, probe.truth[..., -1], probe.weights
+        if outputs > 2:
+            truth, weights = probe.truth.reshape(len(truth), -1), np.repeat(weights / 2, outputs)
+            if votes:
+                to_votes(predictions)
+        flat, risk = predictions.reshape(sets, -1, size), np.empty((sets, size))
+        _add_errors(flat, np.ascontiguousarray(truth), np.sqrt(weights), votes, sample, slot, sums, risk)
+        return risk
+
+    def _class_rest(self, probe: Probe, precise: bool) -> Floats:
+        """For each sample, the part of the risk that is the same for every fit.
+
+        The best classifier's known risk takes the place of its loss on the sample. That cancels most of
+        the sample's error, and leaves no risk below `bayes_risk`.
+        """
+        shares = np.ascontiguousarray(np.moveaxis(probe.truth, 2, 0))
+        if self.loss == Loss.LOG:
+            rest, best = np.zeros_like(shares[0]), np.sum(shares * -np.log(shares + 1e-300), 0)
+        else:
+            rest = np.sum(shares - shares**2, 0) / 2
+            best = 1 - shares.max(0) if self.loss == Loss.ZERO_ONE else rest
+        if precise:
+            rest = rest - best + self.floors()["bayes_risk"]
+        return np.asarray(np.sum(rest * probe.weights, 1))
+
+
+def _cross_entropy(predictions: Floats, probe: Probe, sample: Ints) -> Floats:
+    logs = np.log(np.maximum(predictions, LEAST_PROBABILITY, out=predictions), out=predictions)
+    weights = (probe.truth * probe.weights[:, None]).reshape(len(probe.x), 1, -1)
+    return -products(weights[sample], logs.reshape(len(logs), -1, logs.shape[3]))[:, 0]
+
+
+@kernel
+def _filled(slots: int, rows: int, candidates: int, value: float) -> Floats:
+    sums: Floats = scratch((slots, rows, padded(candidates)))
+    sums.fill(value)
+    return sums
+
+
+@inline
+def _value(predictions: Floats, row: int, c: int, paired: bool, votes: bool) -> Lanes:
+    """With `paired`, the predictions have two rows for each of the truth's."""
+    left = predictions.shape[1] - c
+    if not paired:
+        return load_some(predictions, (row, c), left)
+    second = load_some(predictions, (2 * row + 1, c), left)
+    return second_vote(load_some(predictions, (2 * row, c), left), second) if votes else second
+
+
+@kernel
+def _add_errors(
+    predictions: Floats,
+    truth: Floats,
+    scale: Floats,
+    votes: bool,
+    sample: Ints,
+    slot: Ints,
+    sums: Floats,
+    norms: Floats,
+) -> None:
+    """Adds each fit's scaled errors to its slot, and their squared norm to the slot's last row.
+
+    A shared vote stands for a random pick, whose own variance counts in the norm.
+    """
+    sets, rows, candidates = len(predictions), len(scale), predictions.shape[2]
+    paired, own = predictions.shape[1] > rows, scratch((padded(candidates),))
+    for s in range(sets):
+        at, target = slot[s], sample[s]
+        for first in range(0, rows, _RUN):
+            stop = min(first + _RUN, rows)
+            for c in range(0, candidates, LANES):
+                norm = load(own, c) if first else splat(0.0)
+                for i in range(first, stop):
+                    value = _value(predictions[s], i, c, paired, votes)
+                    error = (value - truth[target, i]) * scale[i]
+                    norm += (
+                        error * error + (value - value * value) * scale[i] ** 2 if votes else error * error
+                    )
+                    store(sums, (at, i, c), load(sums, (at, i, c)) + error)
+                store(own, c, norm)
+        for c in range(0, candidates, LANES):
+            store(sums, (at, rows, c), load(sums, (at, rows, c)) + load(own, c))
+            store_some(norms, (s, c), load(own, c), candidates - c)
