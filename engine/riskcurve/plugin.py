@@ -35,6 +35,7 @@ from riskcurve.errors import InputError, SettingError, suggest
 from riskcurve.solvers.basis import Basis, Columns, Monomials, monomial_count, monomial_names
 from riskcurve.solvers.gaussian import gaussian_block, gaussian_kernel, total_spread
 from riskcurve.solvers.linear_family import LinearFamily
+from riskcurve.solvers.logistic.family import LogisticFamily
 from riskcurve.solvers.orthogonal import OrthogonalFits
 from riskcurve.solvers.patched import PatchedFits
 from riskcurve.solvers.subsets import Subsets
@@ -59,6 +60,7 @@ __all__ = [
     "InputError",
     "Ints",
     "LinearFamily",
+    "LogisticFamily",
     "Monomials",
     "OrthogonalFits",
     "PatchedFits",

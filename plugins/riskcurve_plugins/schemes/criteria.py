@@ -1,4 +1,4 @@
-"""Schemes that correct the training error by the degrees of freedom, with no refitting."""
+"""Schemes that judge a fit by its training rows and its complexity, with no refitting."""
 
 import math
 
@@ -50,3 +50,15 @@ class Bic(FormulaScheme):
 
     def estimate(self, settings: Settings, training: Training) -> tuple[Floats, Floats]:
         return _penalised_deviance(training, math.log(training.shape.rows))
+
+
+class MarginalLikelihood(FormulaScheme):
+    """-2 log marginal likelihood of a Bayesian model, on the scale of `aic` and `bic`."""
+
+    api_version = API_VERSION
+    needs = "marginal_likelihood"
+    stores = "score"
+
+    def estimate(self, settings: Settings, training: Training) -> tuple[Floats, Floats]:
+        score = -2 * training.offer("marginal_likelihood")
+        return score, np.zeros_like(score)
