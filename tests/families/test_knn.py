@@ -11,13 +11,15 @@ import naive
 from riskcurve.plugin import Splits
 from riskcurve_plugins.families.knn.family import NearestNeighbours
 from riskcurve_plugins.families.knn.index import Index
+from riskcurve_plugins.families.knn.network import selection_network
 
 KNN = NearestNeighbours()
 
 
 @pytest.fixture(params=["boxes", "screen"])
 def either_search(request, monkeypatch):
-    monkeypatch.setattr(Index, "_boxes_are_slower", lambda index: request.param == "screen")
+    monkeypatch.setattr(Index, "_boxes_are_slower", lambda index, boxes: request.param == "screen")
+    monkeypatch.setattr(Index, "_network_is_faster", lambda index: False)
 
 
 @given(
@@ -34,6 +36,7 @@ def test_ties_are_shared_in_any_order_and_units(seed, rows, columns, levels, cla
     k = [3, 1, 2, 8] if seed % 2 else [5, 70, 10**12]
     expected = twins.neighbours(x, y, new, classes, weights, standardize, k)
     x, y, new, weights = twins.disguised(seed, x, y, new, weights, same_units=not standardize)
+    weights = weights if weighted else None
     assert_allclose(twins.predict(KNN, x, y, new, classes, weights, standardize, k=k), expected, atol=1e-13)
 
 
@@ -64,6 +67,15 @@ def test_the_shortcut_equals_refitting(either_search, classes, standardize, rows
         s, out = owner[split], np.isin(np.arange(rows), rows_held[own])
         refit = twins.predict(KNN, x[s, ~out], y[s, ~out], x[s, out], **settings)
         assert_allclose(found.predictions[own].reshape(refit.shape), refit, atol=1e-12)
+
+
+@given(size=st.integers(1, 300), wanted=st.integers(1, 310), seed=st.integers(0, 999))
+def test_a_network_finds_the_smallest_in_order(size, wanted, seed):
+    keys = np.random.default_rng(seed).permutation(size).tolist()
+    pairs, places = selection_network(size, wanted)
+    for a, b in pairs.tolist():
+        keys[a], keys[b] = sorted((keys[a], keys[b]))
+    assert [keys[place] for place in places] == list(range(min(size, wanted)))
 
 
 def test_a_study_equals_refitting():

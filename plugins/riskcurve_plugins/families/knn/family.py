@@ -13,10 +13,12 @@ from riskcurve.plugin import (
     HeldOut,
     Ints,
     Path,
+    Scaling,
     Shape,
     Simpler,
     Splits,
     TrainingSets,
+    scaled,
     scaling_of,
 )
 from riskcurve_plugins.families.knn.averages import Ks
@@ -82,18 +84,19 @@ class _NeighbourFits(Fits):
         if path.settings.standardize:
             self._scaling = sets.scaling or scaling_of(sets.x, sets.weights)
         self._gain = self._scaling.gain if self._scaling else _common_gain(sets.x)
+        self._units = Scaling(np.zeros_like(self._gain), self._gain)
         places = np.argsort(path.axes["k"])
         ks = Ks(path.axes["k"][places].astype(np.float64), places)
-        weights = np.ones_like(sets.y) if sets.weights is None else sets.weights
+        weights = [None] * len(sets) if sets.weights is None else list(sets.weights)
         self._indexes = [
             Index(x, y, own, sets.classes or 1, ks)
-            for x, y, own in zip(sets.x * self._gain[:, None], sets.y, weights, strict=True)
+            for x, y, own in zip(scaled(sets.x, self._units), sets.y, weights, strict=True)
         ]
 
     def predict(self, x: Floats) -> Floats:
         out = np.empty((len(self._sets), x.shape[1], *self._shape))
-        for index, queries, own in zip(self._indexes, x * self._gain[:, None], out, strict=True):
-            index.predict(np.ascontiguousarray(queries), own)
+        for index, queries, own in zip(self._indexes, scaled(x, self._units), out, strict=True):
+            index.predict(queries, own)
         return out if self._sets.classes else out[:, :, 0]
 
     def held_out(self, splits: Splits) -> HeldOut | None:
@@ -112,7 +115,7 @@ class _NeighbourFits(Fits):
         for rows in np.split(safe, np.flatnonzero(np.diff(owner[safe])) + 1) if len(safe) else ():
             s, found = owner[rows[0]], np.empty((len(rows), *self._shape))
             omit = Omissions(spans[split[rows]], variance[split[rows]] ** -0.5, points, y)
-            self._indexes[s].predict(x[rows] * self._gain[s], found, omit)
+            self._indexes[s].search(x[rows] * self._gain[s], omit, found)
             out[rows] = found
         return HeldOut(out if sets.classes else out[:, 0], refit)
 
@@ -130,4 +133,4 @@ class _NeighbourFits(Fits):
 def _common_gain(x: Floats) -> Floats:
     """One power of two for all of a set's columns, so that squares neither overflow nor vanish."""
     exponents = np.frexp(np.abs(x).max(axis=(1, 2)))[1]
-    return np.asarray(np.ldexp(1.0, -np.maximum(exponents, -1000))[:, None])
+    return np.repeat(np.ldexp(1.0, -np.maximum(exponents, -1000))[:, None], x.shape[2], axis=1)

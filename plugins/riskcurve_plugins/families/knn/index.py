@@ -7,6 +7,7 @@ import numpy as np
 from riskcurve.plugin import Floats
 from riskcurve_plugins.families.knn.averages import Ks, number_points, pool_targets
 from riskcurve_plugins.families.knn.boxes import BLOCK, Boxes, build
+from riskcurve_plugins.families.knn.network import MOST_ROWS, answer_untied, selection_network
 from riskcurve_plugins.families.knn.queries import (
     NO_ESTIMATES,
     NO_OMISSIONS,
@@ -17,7 +18,7 @@ from riskcurve_plugins.families.knn.queries import (
 )
 from riskcurve_plugins.families.knn.screen import Screen
 
-_TRIALS = 16
+_TRIALS = 8
 _BOX_QUERIES = 2048
 SCREEN_QUERIES = 128
 
@@ -32,18 +33,45 @@ def screen_seconds(points: int, columns: int, wanted: float) -> float:
     return (points * (0.4 + 0.012 * columns) + (wanted + 10) * (15 + 0.2 * columns)) * 1e-9
 
 
+def network_seconds(rows: int, columns: int, wanted: int) -> float:
+    """The rough cost to a query of the sorting network."""
+    return rows * (0.035 * columns + 0.025 * math.log2(2 * wanted + 2) ** 2) * 1e-9
+
+
+def sorting_seconds(wanted: int) -> float:
+    """The rough cost to a query of narrowing, sorting and averaging a shortlist."""
+    return (250 + 20 * wanted) * 1e-9
+
+
 class Index:
-    def __init__(self, x: Floats, y: Floats, weights: Floats, outputs: int, ks: Ks) -> None:
+    def __init__(self, x: Floats, y: Floats, weights: Floats | None, outputs: int, ks: Ks) -> None:
         self.point_of_row, firsts = number_points(x.view(np.uint64))
         points = x if len(firsts) == len(x) else x[firsts]
         targets = np.zeros((len(points), 1 + outputs))
-        pool_targets(self.point_of_row, y, weights, targets)
-        wanted = math.ceil(min(ks.values[-1] / weights.min(), len(points)))
+        pool_targets(self.point_of_row, y, np.ones(len(y)) if weights is None else weights, targets)
+        wanted = math.ceil(min(ks.values[-1] / (1 if weights is None else weights.min()), len(points)))
         self._memory, self._ks = Memory(points, targets, wanted), ks
-        self._boxes = Boxes(*build(points, _leaf_blocks(len(points), wanted)))
-        self._screen = Screen(points) if self._boxes_are_slower() else None
+        self._boxes: Boxes | None = None
+        self._screen: Screen | None = None
+        plain = weights is None and len(points) == len(x)
+        self._network = selection_network(len(x), wanted + 1) if plain and self._network_is_faster() else None
 
-    def _boxes_are_slower(self) -> bool:
+    def _network_is_faster(self) -> bool:
+        (rows, columns), wanted = self._memory.points.shape, self._memory.wanted
+        general = min(search_seconds(rows, columns), screen_seconds(rows, columns, wanted))
+        return rows <= MOST_ROWS and network_seconds(rows, columns, wanted) < general + sorting_seconds(
+            wanted
+        )
+
+    def _arrange(self) -> Boxes:
+        """Prepares the general search when it is first needed."""
+        if self._boxes is None:
+            points, _, wanted = self._memory
+            self._boxes = Boxes(*build(points, _leaf_blocks(len(points), wanted)))
+            self._screen = Screen(points) if self._boxes_are_slower(self._boxes) else None
+        return self._boxes
+
+    def _boxes_are_slower(self, boxes: Boxes) -> bool:
         """How much boxes rule out depends on how the points lie, so a few of them are tried as queries."""
         points, targets, wanted = self._memory
         screening = screen_seconds(*points.shape, wanted)
@@ -51,19 +79,33 @@ class Index:
             return False
         trials = points[np.arange(_TRIALS) * len(points) // _TRIALS]
         out = np.empty((_TRIALS, targets.shape[1] - 1, len(self._ks.values)))
-        blocks = answer(self._memory, self._boxes, trials, NO_ESTIMATES, NO_OMISSIONS, self._ks, out)
+        blocks = answer(self._memory, boxes, trials, NO_ESTIMATES, NO_OMISSIONS, self._ks, out)
         return search_seconds(blocks * BLOCK / _TRIALS, points.shape[1]) > screening
 
-    def predict(self, queries: Floats, out: Floats, omit: Omissions = NO_OMISSIONS) -> None:
+    def predict(self, queries: Floats, out: Floats) -> None:
+        """Fills (queries, outputs, candidates) predictions."""
+        if self._network is None:
+            self.search(queries, NO_OMISSIONS, out)
+            return
+        points, targets, _ = self._memory
+        tied = answer_untied(points, targets, queries, self._network, self._ks, out)
+        if len(tied):
+            found = out[tied]
+            self.search(queries[tied], NO_OMISSIONS, found)
+            out[tied] = found
+
+    def search(self, queries: Floats, omit: Omissions, out: Floats) -> None:
+        boxes = self._arrange()
         screen, step = self._screen, SCREEN_QUERIES if self._screen else _BOX_QUERIES
+        room = np.empty((min(step, len(queries)) if screen else 0, len(self._memory.points)), np.float32)
         for start in range(0, len(queries), step):
             part, estimates = slice(start, start + step), NO_ESTIMATES
             if screen:
-                estimates = Estimates(*screen.estimates(queries[part]), screen.error, screen.unit)
+                estimates = Estimates(room, screen.estimate(queries[part], room), screen.error, screen.unit)
             own = Omissions(omit.spans[part], omit.stretch[part], omit.points, omit.y)
-            answer(self._memory, self._boxes, queries[part], estimates, own, self._ks, out[part])
+            answer(self._memory, boxes, queries[part], estimates, own, self._ks, out[part])
 
 
 def _leaf_blocks(points: int, wanted: int) -> int:
     """One box serves where a search would open most of them anyway."""
-    return points + 1 if points <= 6 * wanted + 4 * BLOCK else max(4, 3 * wanted // BLOCK)
+    return points + 1 if points <= 6 * wanted + 4 * BLOCK else max(2, 4 * wanted // BLOCK + 1)

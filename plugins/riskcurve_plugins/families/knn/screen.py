@@ -27,15 +27,16 @@ class Screen:
         self._terms = np.empty((len(points), points.shape[1] + 2), np.float32)
         self._terms[:, :-2], self._terms[:, -2], self._terms[:, -1] = moved, _squares(moved), 1
 
-    def estimates(self, queries: Floats) -> tuple[Array, Floats]:
-        """(queries, points) squared distances, and the margin of each query, in units of `unit`²."""
+    def estimate(self, queries: Floats, out: Array) -> Floats:
+        """Fills (queries, points) squared distances and returns each query's margin, both over `unit`²."""
         moved = (queries - self._centre) / self.unit
         lengths = _squares(moved)
         near = lengths < _FAR**2
         terms = np.zeros((len(queries), moved.shape[1] + 2), np.float32)
         terms[near, :-2], terms[near, -2], terms[near, -1] = -2 * moved[near], 1, lengths[near]
+        np.matmul(terms, self._terms.T, out=out[: len(queries)])
         # A point's squared length is at most twice the query's plus twice their squared distance.
-        return terms @ self._terms.T, np.where(near, 3 * self.error * lengths + _UNDERFLOW, np.inf)
+        return np.where(near, 3 * self.error * lengths + _UNDERFLOW, np.inf)
 
 
 def _squares(rows: Floats) -> Floats:

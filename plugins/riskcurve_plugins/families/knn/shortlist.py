@@ -66,13 +66,30 @@ def _largest(found: Floats, size: int) -> float:
     return largest
 
 
+@inline
+def _enclosing_few(found: Floats, size: int, points: int) -> float:
+    """As `_enclosing`, for fewer points than lanes: that many lanes each hold one within it."""
+    least, places, enclosing = lanes.splat(np.inf), lanes.splat(0.0), 0.0
+    for i in range(0, size, lanes.LANES):
+        least = lanes.minimum(lanes.load(found, (0, i)), least)
+    for i in range(lanes.LANES):
+        places += lanes.where(least > lanes.lane(least, i), 1.0, 0.0)
+    least = lanes.where(places < points, least, 0.0)
+    for i in range(lanes.LANES):
+        enclosing = max(lanes.lane(least, i), enclosing)
+    return enclosing
+
+
 @helper
 def narrow(found: Floats, size: int, want: Want, bound: float) -> tuple[int, float]:
     """Drops points that cannot be wanted. Returns how many stay, and the bound on any that may join."""
     if size < want.points:
         return size, bound
     lanes.store(found, (0, size), lanes.splat(np.inf))
-    enclosing = _enclosing(found, size, want.points, _largest(found, size))
+    if want.points < lanes.LANES - 1:
+        enclosing = _enclosing_few(found, size, want.points)
+    else:
+        enclosing = _enclosing(found, size, want.points, _largest(found, size))
     bound = min(last_tied(enclosing * want.factor + want.margin, want.slack), bound)
     distances, numbers, kept = found[0], found[1], 0
     for i in range(size):
