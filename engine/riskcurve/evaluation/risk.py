@@ -45,7 +45,7 @@ class PooledJudge(Judge):
         return {"risk": self._truth.risk(fitted, self._probe, sample, replicates % POOLS, self._sums)}
 
     def spread(self) -> dict[str, Floats]:
-        return {"pools": self._sums[..., : self._candidates].copy()}
+        return {"pools": self._sums[:, :-1, : self._candidates].copy()}
 
 
 def pooled_parts(pools: Floats, count: int) -> tuple[Floats, Floats, Floats]:
@@ -75,8 +75,10 @@ class TeamJudge(Judge):
         risk = self._truth.risk(fitted, probe, slot if len(probe.x) > 1 else 0 * slot, slot, sums)
         closed = len(sums) - int(self._ends[team[-1]] > replicates[-1] + 1)
         self._open = sums[-1] if closed < len(sums) else None
-        sizes = self._ends[teams] - self._starts[teams]
-        self._variances.append(_variance(sums[:closed], sizes[:closed, None])[:, : fitted.path.size])
+        sizes = (self._ends[teams] - self._starts[teams])[:closed, None]
+        # The variance within each fit's ties is known, so it loses no degree of freedom.
+        variance = _variance(sums[:closed, :-1], sizes) + sums[:closed, -1] / sizes
+        self._variances.append(variance[:, : fitted.path.size])
         return {"risk": risk}
 
     def spread(self) -> dict[str, Floats]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskcurve.arrays import Floats, Ints
 from riskcurve.compute.kernel import inline, kernel
-from riskcurve.compute.lanes import LANES, Lanes, load, load_some, padded, scratch, splat, store, store_some
+from riskcurve.compute.lanes import LANES, Lanes, load, load_some, padded, scratch, store, store_some
 from riskcurve.compute.matrices import products
 from riskcurve.contracts.source import ClassNoise, Probe
 from riskcurve.evaluation.fitted import Fitted
@@ -35,10 +35,13 @@ class Truth:
         return {"noise": half, "bayes_risk": noise.error if self.loss == Loss.ZERO_ONE else half}
 
     def new_sums(self, probe: Probe, slots: int, candidates: int) -> Floats:
-        """(slots, errors + 1, candidates padded to whole vectors), for `risk` to add to."""
+        """(slots, errors + 2, candidates padded to whole vectors), for `risk` to add to.
+
+        After the errors come their squared norm, and the variance of a random pick among tied classes.
+        """
         _, points, outputs = probe.truth.shape
         errors = 0 if self.loss == Loss.LOG else points * (1 if outputs == 2 else outputs)
-        return _filled(slots, errors + 1, candidates, np.nan if self.loss == Loss.LOG else 0.0)
+        return _filled(slots, errors + 2, candidates, np.nan if self.loss == Loss.LOG else 0.0)
 
     def risk(self, fitted: Fitted, probe: Probe, sample: Ints, slot: Ints, sums: Floats) -> Floats:
         """Each set's risk on its sample of the probe. Adds its errors to its slot of `sums`."""
@@ -113,28 +116,28 @@ def _add_errors(
     sample: Ints,
     slot: Ints,
     sums: Floats,
-    norms: Floats,
+    risk: Floats,
 ) -> None:
-    """Adds each fit's scaled errors to its slot, and their squared norm to the slot's last row.
-
-    A shared vote stands for a random pick, whose own variance counts in the norm.
-    """
+    """Adds each fit's scaled errors to its slot, as `Truth.new_sums` lays it out."""
     sets, rows, candidates = len(predictions), len(scale), predictions.shape[2]
-    paired, own = predictions.shape[1] > rows, scratch((padded(candidates),))
+    paired, own = predictions.shape[1] > rows, scratch((2, padded(candidates)))
     for s in range(sets):
         at, target = slot[s], sample[s]
+        own.fill(0.0)
         for first in range(0, rows, _RUN):
             stop = min(first + _RUN, rows)
             for c in range(0, candidates, LANES):
-                norm = load(own, c) if first else splat(0.0)
+                norm, ties = load(own, (0, c)), load(own, (1, c))
                 for i in range(first, stop):
                     value = _value(predictions[s], i, c, paired, votes)
                     error = (value - truth[target, i]) * scale[i]
-                    norm += (
-                        error * error + (value - value * value) * scale[i] ** 2 if votes else error * error
-                    )
+                    norm += error * error
+                    if votes:
+                        ties += (value - value * value) * scale[i] ** 2
                     store(sums, (at, i, c), load(sums, (at, i, c)) + error)
-                store(own, c, norm)
+                store(own, (0, c), norm)
+                store(own, (1, c), ties)
         for c in range(0, candidates, LANES):
-            store(sums, (at, rows, c), load(sums, (at, rows, c)) + load(own, c))
-            store_some(norms, (s, c), load(own, c), candidates - c)
+            for k in range(2):
+                store(sums, (at, rows + k, c), load(sums, (at, rows + k, c)) + load(own, (k, c)))
+            store_some(risk, (s, c), load(own, (0, c)) + load(own, (1, c)), candidates - c)
