@@ -132,11 +132,11 @@ def test_frequencies_match_theory_with_ties_and_with_one_class(truth, loss):
 @pytest.mark.parametrize("classes", [2, 4])
 def test_every_replicate_matches_brute_force(classes, loss):
     data, pulls = {"classes": classes, "n": 4, "test_points": 70}, np.linspace(0, 2, 11).tolist()
-    m = run({"source": "blobs"} | data, 6, pull=pulls, loss=loss, keep=["replicates", "curves"])
+    m = run({"source": "blobs"} | data, 20, pull=pulls, loss=loss, keep=["replicates", "curves"])
     blobs = Blobs().open(Blobs.Settings(**data), Context(Path()))
     sets, probe = (
-        blobs.draw(0, np.arange(6)),
-        blobs.probe(Streams.of(0, np.arange(6) // 2 * 2).role("test points")),
+        blobs.draw(0, np.arange(20)),
+        blobs.probe(Streams.of(0, np.arange(20) // 2 * 2).role("test points")),
     )
     for at, pull in enumerate(pulls):
         own = m.dataset.isel(pull=at)
@@ -154,6 +154,7 @@ def test_every_replicate_matches_brute_force(classes, loss):
         first, second = as_predicted(fits[::2], loss), as_predicted(fits[1::2], loss)
         gaps = {"zero_one": 1 - (first * second).sum(-1), "brier": ((first - second) ** 2).sum(-1) / 2}
         assert_allclose(own["variance"], np.mean(gaps.get(loss, np.nan)) / 2, atol=1e-14)
+    assert any(np.sum(np.bincount(y) == np.bincount(y).max()) > 1 for y in sets.y.astype(int)), "no ties"
     assert_allclose(m["true_mean"], blobs.curve().truth)
 
 
