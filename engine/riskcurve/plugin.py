@@ -18,6 +18,7 @@ from riskcurve.contracts.regularizer import (
 )
 from riskcurve.contracts.scheme import FormulaScheme, SplitScheme, Training
 from riskcurve.contracts.sets import HeldOut, Scaling, Shape, Splits, TrainingSets
+from riskcurve.contracts.simple import Predictor, Problem, SimpleFamily
 from riskcurve.contracts.source import (
     ClassNoise,
     Context,

@@ -104,7 +104,8 @@ class Design:
         z, shift, gain = (
             np.ascontiguousarray(part[..., :terms]) for part in (self.z, self.frame.shift, self.frame.gain)
         )
-        return replace(self, z=z, frame=Frame(shift, gain, self.frame.offset), blur=None)
+        blur = None if self.blur is None else self.blur[:, :terms]
+        return replace(self, z=z, frame=Frame(shift, gain, self.frame.offset), blur=blur)
 
     def rows(self, which: slice = slice(None)) -> Floats:
         """(problems, rows, terms + 2): the framed terms, the target and 1, times the root of the weight."""
@@ -143,7 +144,7 @@ class Design:
 
 
 @inline
-def _frame_row(
+def frame_row(
     z: Floats, s: int, i: int, shift: Floats, gain: Floats, p: int, root: float, out: Floats, k: int
 ) -> None:
     """Writes whole vectors, so `out` needs room after the row."""
@@ -158,7 +159,7 @@ def _frame_row(
 def _fill_row(parts: tuple[Floats, ...], s: int, i: int, out: Floats, k: int) -> None:
     z, y, weights, shift, gain, offset = parts
     root = weights[s, i] ** 0.5 if weights.size else 1.0
-    _frame_row(z, s, i, shift, gain, s, root, out, k)
+    frame_row(z, s, i, shift, gain, s, root, out, k)
     out[k, z.shape[2]], out[k, z.shape[2] + 1] = (y[s, i] - offset[s]) * root, root
 
 
@@ -253,5 +254,5 @@ def _predict(
             count = min(len(work), offsets[p + 1] - start)
             for k in range(count):
                 row = rows[start + k] if len(rows) else start + k - offsets[p]
-                _frame_row(z, owner[p], row, shift, gain, p, 1.0, work, k)
+                frame_row(z, owner[p], row, shift, gain, p, 1.0, work, k)
             multiply_onto(work, coef[p], out[start : start + count], SET, offset[p])

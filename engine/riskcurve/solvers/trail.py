@@ -43,44 +43,59 @@ def kernel_arguments(steps: Ints, monitor: Monitor | None, problems: int) -> tup
 
 @helper
 def begin(schedule: Schedule, watch: Watch, kept: Kept) -> Progress:
-    """Step 0, at which every weight is 0."""
-    best, weights, stopped = kept
+    """`record_start` for squared error."""
     _, targets, predictions = watch
     predictions[0].fill(0.0)
-    best.fill(0.0)
-    weights.fill(0.0)
-    done = 0
-    while done < len(schedule[0]) and schedule[0][done] == 0:
-        stopped[schedule[1][done]] = 0.0
-        done += 1
-    return done, 0, _squared_distance(predictions[0], targets)
+    return record_start(schedule, _squared_distance(predictions[0], targets), kept)
 
 
 @helper
 def review(
     trail: Floats, used: int, step: int, schedule: Schedule, watch: Watch, kept: Kept, progress: Progress
 ) -> Progress:
+    """`record` for squared error."""
+    columns, targets, predictions = watch
+    if schedule[2]:
+        multiply(trail[1:], columns[:used], predictions, SET)
+        for t in range(STEPS_AT_ONCE):
+            # The first row is used up by now, and holds at least one whole vector.
+            predictions[0, t] = _squared_distance(predictions[t], targets)
+    return record(trail, used, step, schedule, predictions[0], kept, progress)
+
+
+@inline
+def record_start(schedule: Schedule, error: float, kept: Kept) -> Progress:
+    """Step 0, at which every weight is 0."""
+    best, weights, stopped = kept
+    best.fill(0.0)
+    weights.fill(0.0)
+    done = 0
+    while done < len(schedule[0]) and schedule[0][done] == 0:
+        stopped[schedule[1][done]] = 0.0
+        done += 1
+    return done, 0, error
+
+
+@inline
+def record(
+    trail: Floats, used: int, step: int, schedule: Schedule, errors: Floats, kept: Kept, progress: Progress
+) -> Progress:
     """`trail[0]` holds the weights at `step`, and is left holding the last of the later rows.
 
-    Only the first `used` coordinates may differ from 0.
+    Only the first `used` coordinates may differ from 0. With a patience, `errors` scores the later rows.
     """
     wanted, places, patience = schedule
-    columns, targets, predictions = watch
     best, weights, stopped = kept
     done, best_step, lowest = progress
     # Weights that a step leaves as they were will never change again.
     over = _equal(trail[STEPS_AT_ONCE], trail[STEPS_AT_ONCE - 1], used)
-    if patience:
-        multiply(trail[1:], columns[:used], predictions, SET)
     for t in range(1, STEPS_AT_ONCE + 1):
         if not patience:
             best_step = step + t
         elif step + t - best_step > patience:
             over = True
-        else:
-            error = _squared_distance(predictions[t - 1], targets)
-            if error < lowest:
-                best_step, lowest = step + t, error
+        elif errors[t - 1] < lowest:
+            best_step, lowest = step + t, errors[t - 1]
         while done < len(wanted) and (wanted[done] == step + t or (over and t == STEPS_AT_ONCE)):
             source = trail[best_step - step] if best_step > step else best
             for j in range(used):
