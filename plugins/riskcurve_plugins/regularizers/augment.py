@@ -147,46 +147,58 @@ def _origin(place: int, sign: int, shift: int, size: int) -> int:
 @kernel
 def _slide(framed: Floats, moves: Ints, out: Floats) -> None:
     sets, rows, height, width, channels = framed.shape
-    for s in range(sets):
-        for copy in range(out.shape[1]):
-            for row in range(rows):
-                move, image, at = moves[s, copy, row], framed[s, row], 0
-                for i in range(height - 2):
-                    top = _origin(i, move[0], move[2], height)
-                    for channel in range(channels):
-                        for j in range(width - 2):
-                            value = image[top, _origin(j, move[1], move[3], width), channel]
-                            out[s, copy, row, at + j * channels + channel] = value
-                    at += (width - 2) * channels
+    # Unsigned places spare Numba's test for a negative index.
+    line = np.empty((width - 2) * channels, np.uint64)
+    images = framed.reshape(sets, rows, height, width * channels)
+    copies = out.reshape(sets, out.shape[1], rows, height - 2, len(line))
+    for s, row, copy in np.ndindex(sets, rows, out.shape[1]):
+        for k in range(channels):
+            for j in range(width - 2):
+                left = _origin(j, moves[s, copy, row, 1], moves[s, copy, row, 3], width)
+                line[np.uint64(j * channels + k)] = left * channels + k
+        for i in range(height - 2):
+            top = np.uint64(_origin(i, moves[s, copy, row, 0], moves[s, copy, row, 2], height))
+            for j in range(len(line)):
+                copies[s, copy, row, i, j] = images[s, row, top, line[j]]
 
 
 @inline
-def _between(place: float, size: int) -> tuple[int, float]:
+def _between(place: float, size: int) -> tuple[float, float]:
     """The pixel before a place on one axis of a framed image, and how far past it the place lies."""
     inside = min(max(place + (size - 1) / 2, 0.0), size - 1.0)
-    before = min(int(inside), size - 2)
+    before = min(np.floor(inside), size - 2.0)
     return before, inside - before
 
 
 @kernel
 def _turn(framed: Floats, moves: Ints, cosines: Floats, sines: Floats, out: Floats) -> None:
-    """Mirrors, turns about the centre and shifts, with bilinear interpolation."""
+    """Mirrors, turns about the centre and shifts."""
     sets, rows, height, width, channels = framed.shape
-    for s in range(sets):
-        for copy in range(out.shape[1]):
-            for row in range(rows):
-                move, image, at = moves[s, copy, row], framed[s, row], 0
-                cosine, sine = cosines[s, copy, row], sines[s, copy, row]
-                for i in range(height - 2):
-                    for j in range(width - 2):
-                        down, right = i - move[2] - (height - 3) / 2, j - move[3] - (width - 3) / 2
-                        top, low = _between(move[0] * (cosine * down + sine * right), height)
-                        left, far = _between(move[1] * (cosine * right - sine * down), width)
-                        for k in range(channels):
-                            upper = _blend(image[top, left, k], image[top, left + 1, k], far)
-                            lower = _blend(image[top + 1, left, k], image[top + 1, left + 1, k], far)
-                            out[s, copy, row, at + k] = _blend(upper, lower, low)
-                        at += channels
+    pixels, images = (height - 2) * (width - 2), framed.reshape(sets, rows, height * width, channels)
+    grid, places = np.empty((2, pixels)), np.empty((3, pixels))
+    for at in range(pixels):
+        grid[0, at], grid[1, at] = at // (width - 2) - (height - 3) / 2, at % (width - 2) - (width - 3) / 2
+    for s, row, copy in np.ndindex(sets, rows, out.shape[1]):
+        move, cosine, sine = moves[s, copy, row], cosines[s, copy, row], sines[s, copy, row]
+        upright, forward, lowered, pushed = float(move[0]), float(move[1]), float(move[2]), float(move[3])
+        for at in range(pixels):
+            down, right = grid[0, at] - lowered, grid[1, at] - pushed
+            top, places[1, at] = _between(upright * (cosine * down + sine * right), height)
+            left, places[2, at] = _between(forward * (cosine * right - sine * down), width)
+            places[0, at] = top * width + left
+        for k in range(channels):
+            _interpolate(images[s, row, :, k], width, places, out[s, copy, row, k::channels])
+
+
+@inline
+def _interpolate(image: Floats, width: int, places: Floats, out: Floats) -> None:
+    """A place is a pixel of the flat image, and the distances down and right from it."""
+    step, below = np.uint64(1), np.uint64(width)
+    for at in range(len(out)):
+        corner = np.uint64(np.int64(places[0, at]))
+        upper = _blend(image[corner], image[corner + step], places[2, at])
+        lower = _blend(image[corner + below], image[corner + below + step], places[2, at])
+        out[at] = _blend(upper, lower, places[1, at])
 
 
 @inline

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from riskcurve.plugin import Field, Floats
+from riskcurve.plugin import Array, Field, Floats
 from riskcurve_plugins.sources.mixture import MixtureSettings, MixtureSource
 from riskcurve_plugins.sources.simulated import MOST_FEATURES, class_numbers
 
@@ -67,8 +67,8 @@ class Blobs(MixtureSource):
 def _arc(radius: float, angle: float, sigma: float) -> Floats:
     """Centres so close, at half a standard deviation, that the noise blurs them into an even curve."""
     count = max(math.ceil(2 * radius * angle / sigma), 32)
-    return radius * _on_circle(np.linspace(0.0, angle, 2 * count + 1, dtype=np.float64)[1::2])
+    return radius * _on_circle((np.arange(count) + 0.5) * (angle / count))
 
 
-def _on_circle(angles: Floats) -> Floats:
+def _on_circle(angles: Array) -> Floats:
     return np.stack([np.cos(angles), np.sin(angles)], axis=1)
