@@ -20,7 +20,7 @@ from riskcurve.study.model import Model, Study, Validation
 # Pools cost this many numbers times `POOLS` in every saved state, so larger paths go by teams.
 _POOLED_FLOATS = 1200
 _BLOCK_SECONDS = 0.04
-_BATCH_SECONDS = 0.006
+_BATCH_SECONDS = 0.012
 _CACHED_FLOATS = 3 << 19
 # Below this cost a replicate, solvers put several replicates side by side in one vector.
 _SMALL_SECONDS = 0.03
