@@ -258,3 +258,18 @@ def test_the_spelling_of_labels_changes_no_number(spellings, size):
         xr.testing.assert_allclose(
             first[group].to_dataset(), other[group].to_dataset(), rtol=1e-10, atol=1e-8
         )
+
+
+@pytest.mark.parametrize(
+    ("data", "names"),
+    [
+        ({"source": "blobs", "classes": [3, 2]}, "012"),
+        ({"source": "glyphs", "symbols": ["bd6", "bd"]}, "bd6"),
+        ({"source": "glyphs", "symbols": ["bd6", "69"]}, "012"),
+    ],
+)
+def test_cells_may_differ_in_their_classes(data, names):
+    m = run(data | {"n": 10, "test_points": 4}, 2, pull=0.5, keep=["curves"])
+    assert list(m["class"]) == list(names)
+    assert m["fit_mean"][1, :, 2].isnull().all()
+    assert_allclose(m["fit_mean"].sum("class"), 1)

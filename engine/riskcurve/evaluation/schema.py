@@ -33,7 +33,8 @@ class Extent:
     grid: Floats | None = None  # the curve's points, while they are one input that all cells share
 
     def include(self, cell: CellSetup) -> None:
-        self.simulated, self.classes = isinstance(cell.population, Simulation), cell.shape.classes
+        self.simulated = isinstance(cell.population, Simulation)
+        self.classes = _shared_classes(self.classes, cell.shape.classes)
         for entry in cell.entries:
             self.validations.setdefault(entry.model.name, set()).update(entry.validations)
             if entry.paths[0][0].patient:
@@ -53,6 +54,12 @@ class Extent:
             self.grid = x[:, 0] if same and x.shape[1] == 1 else None
             self.columns = max(self.columns, cell.shape.columns, key=len)
             self.rows, self.points = max(self.rows, sample_rows(cell)), max(self.points, len(x))
+
+
+def _shared_classes(first: tuple[str, ...], second: tuple[str, ...]) -> tuple[str, ...]:
+    """The longer list of names, or numbers where cells give one place different names."""
+    fewer, more = sorted((first, second), key=len)
+    return more if more[: len(fewer)] == fewer else tuple(map(str, range(len(more))))
 
 
 def axis_dimensions(axes: Sequence[Axis]) -> tuple[Dimension, ...]:
