@@ -99,6 +99,22 @@ def test_a_constant_target_and_a_remembered_row_are_exact():
     assert_array_equal(twins.predict(KNN, x, y[:, 0], x, k=[1])[:, 0], y)
 
 
+def test_a_large_constant_column_changes_nothing():
+    x, y, new, _ = twins.gridded(0, 40, 2, 50, 0, False)
+    wider = [np.c_[part, np.full(len(part), 1e18)] for part in (x, new)]
+    found = twins.predict(KNN, wider[0], y, wider[1], standardize=False, k=[1, 6])
+    assert_allclose(found, twins.predict(KNN, x, y, new, standardize=False, k=[1, 6]))
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+def test_a_fit_does_not_depend_on_its_batch(either_search, classes):
+    problems = [twins.gridded(seed, 300, 6, 5, classes, False)[:3] for seed in range(3)]
+    x, y, new = (np.array(part, float) for part in zip(*problems, strict=True))
+    together = twins.fit(KNN, x, y, classes, k=[1, 7]).predict(new)
+    alone = twins.fit(KNN, x[1], y[1], classes, k=[1, 7]).predict(new[1:2, 4:])
+    assert_array_equal(alone[0], together[1, 4:])
+
+
 def test_copies_that_share_a_rows_weight_count_as_that_row():
     x, y, new, _ = twins.gridded(0, 40, 2, 50, 0, False)
     copied = twins.predict(KNN, np.tile(x, (7, 1)), np.tile(y, 7), new, 0, np.full(280, 1 / 7), k=[1, 6])

@@ -1,6 +1,6 @@
 """A k-d tree: nested boxes of points, of which a search opens only those near its query."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -99,7 +99,8 @@ def _partition(keys: Floats, own: Ints, start: int, stop: int, pivot: float, equ
 @helper
 def search(boxes: Boxes, query: Floats, want: Want, found: Floats, stack: Floats) -> tuple[int, int]:
     """Fills a shortlist. Returns its size, and how many blocks were measured."""
-    size, bound, full, measured = np.int64(0), np.inf, want.points, 0
+    size: Any = np.int64(0)
+    bound, full, measured = np.inf, want.points, 0
     stack[0, 0], stack[0, 1], height = 0, 0.0, 1
     while height:
         height -= 1

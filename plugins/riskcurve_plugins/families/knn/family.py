@@ -22,7 +22,15 @@ from riskcurve.plugin import (
     scaling_of,
 )
 from riskcurve_plugins.families.knn.averages import Ks
-from riskcurve_plugins.families.knn.index import SCREEN_QUERIES, Index, screen_seconds, search_seconds
+from riskcurve_plugins.families.knn.index import (
+    SCREEN_QUERIES,
+    Index,
+    network_seconds,
+    screen_seconds,
+    search_seconds,
+    sorting_seconds,
+)
+from riskcurve_plugins.families.knn.network import MOST_ROWS
 from riskcurve_plugins.families.knn.queries import Omissions
 
 # A split that holds out more rows than this is refitted, which then costs less than searching past them.
@@ -72,9 +80,10 @@ def _build_seconds(shape: Shape) -> float:
 
 def _query_seconds(path: Path, shape: Shape) -> float:
     columns, wanted = len(shape.columns), min(int(path.axes["k"].max()), shape.rows)
-    opened = min((wanted + 100) * 1.7 ** min(columns, 50), shape.rows)
+    opened = min((wanted + 100) * 1.9 ** min(columns, 50), shape.rows)
     search = min(search_seconds(opened, columns), screen_seconds(shape.rows, columns, wanted))
-    return search + 1.5e-9 * (wanted + 8) * math.log2(shape.rows + 1)
+    network = network_seconds(shape.rows, columns, wanted) if shape.rows <= MOST_ROWS else math.inf
+    return min(search + sorting_seconds(wanted), network + 3e-9 * (wanted + 8))
 
 
 class _NeighbourFits(Fits):
@@ -131,6 +140,12 @@ class _NeighbourFits(Fits):
 
 
 def _common_gain(x: Floats) -> Floats:
-    """One power of two for all of a set's columns, so that squares neither overflow nor vanish."""
-    exponents = np.frexp(np.abs(x).max(axis=(1, 2)))[1]
-    return np.repeat(np.ldexp(1.0, -np.maximum(exponents, -1000))[:, None], x.shape[2], axis=1)
+    """One power of two for all of a set's columns, so that squares neither overflow nor vanish.
+
+    A constant column gets 0: it changes no row's place, and its rounding could hide the other columns.
+    """
+    columns = np.ascontiguousarray(x.swapaxes(1, 2))
+    low, high = columns.min(axis=2), columns.max(axis=2)
+    varies = low < high
+    largest = (np.maximum(-low, high) * varies).max(axis=1, keepdims=True)
+    return np.asarray(np.ldexp(1.0, -np.maximum(np.frexp(largest)[1], -1000)) * varies)

@@ -74,13 +74,14 @@ class Index:
     def _boxes_are_slower(self, boxes: Boxes) -> bool:
         """How much boxes rule out depends on how the points lie, so a few of them are tried as queries."""
         points, targets, wanted = self._memory
-        screening = screen_seconds(*points.shape, wanted)
-        if search_seconds(*points.shape) < screening:
+        size, columns = points.shape
+        screening = screen_seconds(size, columns, wanted)
+        if search_seconds(size, columns) < screening:
             return False
-        trials = points[np.arange(_TRIALS) * len(points) // _TRIALS]
+        trials = points[np.arange(_TRIALS) * size // _TRIALS]
         out = np.empty((_TRIALS, targets.shape[1] - 1, len(self._ks.values)))
         blocks = answer(self._memory, boxes, trials, NO_ESTIMATES, NO_OMISSIONS, self._ks, out)
-        return search_seconds(blocks * BLOCK / _TRIALS, points.shape[1]) > screening
+        return search_seconds(blocks * BLOCK / _TRIALS, columns) > screening
 
     def predict(self, queries: Floats, out: Floats) -> None:
         """Fills (queries, outputs, candidates) predictions."""

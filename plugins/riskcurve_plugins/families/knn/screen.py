@@ -4,6 +4,8 @@ The product is in single precision, with a bound on its error. Points that pass 
 double precision, so the neighbours are exact.
 """
 
+from typing import Any
+
 import numpy as np
 
 from riskcurve.plugin import Array, Floats, helper, inline
@@ -46,7 +48,8 @@ def _squares(rows: Floats) -> Floats:
 @helper
 def sift(estimates: Array, want: Want, found: Floats) -> int:
     """Fills a shortlist from one query's estimates, and returns its size."""
-    size, bound, full = np.int64(0), np.inf, 4 * want.points + _STRIDE
+    size: Any = np.int64(0)
+    bound, full = np.inf, 4 * want.points + _STRIDE
     for start in range(0, len(estimates), _STRIDE):
         stop = min(start + _STRIDE, len(estimates))
         if stop - start == _STRIDE and not _any_within(estimates, start, np.float32(bound)):
