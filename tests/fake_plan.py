@@ -9,6 +9,7 @@ import xarray as xr
 
 import riskcurve
 from riskcurve.layout import Dimension, Group, Layout, Variable
+from riskcurve.sweep.choice import thread_count
 from riskcurve.sweep.run import run_plan
 from riskcurve.sweep.workers import Threads
 
@@ -20,6 +21,8 @@ def draws(cell, start, stop):
 
 
 class FakeTally:
+    all_failed = False
+
     def __init__(self, cell, count=0, total=0.0):
         self.cell, self.count, self.total = cell, count, total
 
@@ -90,7 +93,7 @@ class FakePlan:
         return FakeCell(self, index)
 
     def run(self, path, threads=2, **options):
-        run_plan(self, path, Threads(threads), **options)
+        run_plan(self, path, Threads(thread_count(threads)), **options)
         return riskcurve.load(path)
 
 

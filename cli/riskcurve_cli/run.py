@@ -18,6 +18,7 @@ from riskcurve_cli.show import print_summary
     "-o", "--output", required=True, type=click.Path(path_type=Path), help="The HDF5 file to write."
 )
 @click.option("--threads", type=int, help="Worker threads.  [default: every CPU this process may use]")
+@click.option("--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler.")
 @click.option("--replicates", type=int, help="Replaces the study's number of replicates.")
 @click.option("--set", "overrides", multiple=True, metavar="KEY=VALUE", help="Replaces a key: data.n=50.")
 @click.option("--overwrite", is_flag=True, help="Start again, and replace the output.")
@@ -26,6 +27,7 @@ def run(
     study: Path,
     output: Path,
     threads: int | None,
+    scheduler: str | None,
     replicates: int | None,
     overrides: tuple[str, ...],
     overwrite: bool,
@@ -37,8 +39,8 @@ def run(
     """
     from riskcurve.evaluation.plan import Plan
     from riskcurve.study.load import load_study
+    from riskcurve.sweep.choice import workers_for
     from riskcurve.sweep.run import run_plan
-    from riskcurve.sweep.workers import Threads
 
     process.keep_freed_memory()
     with contextlib.ExitStack() as feedback:
@@ -51,6 +53,6 @@ def run(
                 click.echo(printable(note))
             if sys.stderr.isatty():
                 progress = feedback.enter_context(progress_bar(plan.cells * plan.replicates))
-        run_plan(plan, output, Threads(threads), overwrite=overwrite, progress=progress)
+        run_plan(plan, output, workers_for(plan, threads, scheduler), overwrite=overwrite, progress=progress)
     if not quiet:
         print_summary(output, with_notes=False)

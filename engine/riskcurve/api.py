@@ -1,6 +1,5 @@
 """Running studies and reading results from Python."""
 
-import importlib
 import logging
 import os
 import tempfile
@@ -10,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import xarray as xr
-from threadpoolctl import threadpool_limits
 
 from riskcurve.store.reading import open_result
 
@@ -21,30 +19,32 @@ def run(
     *,
     replicates: int | None = None,
     threads: int | None = None,
+    scheduler: Any = None,
     overwrite: bool = False,
     overrides: Sequence[str] = (),
+    plugins: Mapping[str, type] | None = None,
 ) -> xr.DataTree:
     """Runs a study, given as the path of its file or as a dict, and returns the result.
 
     An `output` that holds the same study is resumed or extended. With none, no file is kept.
     `overrides` are KEY=VALUE strings, as for --set. Notes on the study go to the "riskcurve" logger.
+    `scheduler` is a Dask scheduler's address, or a `Client`. `plugins` names classes that no package holds.
     """
     # Imported here so that `load` does not wait for Numba.
     from riskcurve.evaluation.plan import Plan
     from riskcurve.study.load import load_study
+    from riskcurve.sweep.choice import workers_for
+    from riskcurve.sweep.job import hold_libraries_to_one_thread
     from riskcurve.sweep.run import run_plan
-    from riskcurve.sweep.workers import Threads
 
-    # SciPy has a BLAS of its own, and only one that is loaded can be held to a thread.
-    importlib.import_module("scipy.linalg")
     # Once glibc has freed a block this large, it stops handing each batch's arrays back to the system.
     np.empty(31 << 20, np.uint8)
-    with threadpool_limits(1), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
-        plan = Plan(load_study(study, replicates=replicates, overrides=overrides))
-        for note in plan.notes:
-            logging.getLogger("riskcurve").warning(note)
+    plan = Plan(load_study(study, replicates=replicates, overrides=overrides, plugins=plugins))
+    for note in plan.notes:
+        logging.getLogger("riskcurve").warning(note)
+    with hold_libraries_to_one_thread(), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
         path = Path(scratch, "result.h5") if output is None else Path(output)
-        run_plan(plan, path, Threads(threads), overwrite=overwrite)
+        run_plan(plan, path, workers_for(plan, threads, scheduler), overwrite=overwrite)
         return load(path)
 
 

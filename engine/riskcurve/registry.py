@@ -1,9 +1,13 @@
 """Finds plugins by their entry points, and imports one only when it is named."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
+from types import CodeType, FunctionType
 from typing import Any, Literal, TypeAlias
 
 from riskcurve.contracts.base import API_VERSION, Plugin, Settings
@@ -27,6 +31,7 @@ _CONTRACTS: Mapping[Kind, tuple[type[Plugin], ...]] = {
     "source": (Source,),
     "scheme": (Scheme,),
 }
+_UNPACKAGED: ContextVar[Mapping[str, type]] = ContextVar("unpackaged")
 
 
 @dataclass(frozen=True)
@@ -50,9 +55,25 @@ class Found:
     version: str
 
 
+@contextlib.contextmanager
+def including(plugins: Mapping[str, type]) -> Iterator[None]:
+    """Meanwhile, these classes count as plugins, although no package claims them."""
+    for name, plugin in plugins.items():
+        kinds = [kind for kind in GROUPS if _is_of_kind(plugin, kind)]
+        if not kinds:
+            raise InputError(f"plugins: {name!r} is not a subclass of a contract in riskcurve.plugin.")
+        if any(claim.built_in for claim in claims(kinds[0], name)):
+            raise InputError(f"plugins: {name!r} is the name of a built-in {kinds[0]}. Use another.")
+    token = _UNPACKAGED.set(plugins)
+    try:
+        yield
+    finally:
+        _UNPACKAGED.reset(token)
+
+
 def installed(kind: Kind) -> list[str]:
     """The names that packages claim, whether or not they would load."""
-    return sorted(_scan()[kind])
+    return sorted({*_scan()[kind], *_unpackaged(kind)})
 
 
 def claims(kind: Kind, name: str) -> list[Claim]:
@@ -63,6 +84,10 @@ def claims(kind: Kind, name: str) -> list[Claim]:
 
 def find(kind: Kind, name: str) -> Found:
     """A fresh instance of the plugin. A built-in keeps its name whoever else claims it."""
+    if plugin := _unpackaged(kind).get(name):
+        if breach := _breach(kind, plugin):
+            raise InputError(f"the {kind} {name!r} {breach}.")
+        return Found(name, plugin(), "unpackaged", _digest(plugin))
     rivals = claims(kind, name)
     if not rivals:
         raise InputError(f"no {kind} is named {name!r}. {suggest(name, installed(kind))}")
@@ -71,6 +96,28 @@ def find(kind: Kind, name: str) -> Found:
         packages = " and ".join(f"{rival.package} {rival.version}" for rival in rivals)
         raise InputError(f"the {kind} {name!r} is claimed by the packages {packages}. Keep only one of them.")
     return Found(name, _instance(kind, claim), claim.package, claim.version)
+
+
+def _unpackaged(kind: Kind) -> dict[str, type]:
+    return {name: plugin for name, plugin in _UNPACKAGED.get({}).items() if _is_of_kind(plugin, kind)}
+
+
+def _digest(plugin: type) -> str:
+    """Stands in for a version, so that a run is not resumed after its class was edited."""
+    members = (getattr(member, "__func__", member) for _, member in sorted(vars(plugin).items()))
+    functions = (getattr(member, "py_func", member) for member in members)
+    parts = [_instructions(function.__code__) for function in functions if isinstance(function, FunctionType)]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _instructions(value: Any) -> Any:
+    if isinstance(value, CodeType):
+        return value.co_code, value.co_names, [_instructions(constant) for constant in value.co_consts]
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else value
+
+
+def _is_of_kind(plugin: Any, kind: Kind) -> bool:
+    return isinstance(plugin, type) and issubclass(plugin, _CONTRACTS[kind])
 
 
 @cache
@@ -104,7 +151,7 @@ def _instance(kind: Kind, claim: Claim) -> Any:
 
 def _breach(kind: Kind, plugin: Any) -> str | None:
     """How the object falls short of the contract of its kind, if it does."""
-    if not (isinstance(plugin, type) and issubclass(plugin, _CONTRACTS[kind])):
+    if not _is_of_kind(plugin, kind):
         return f"is not a subclass of {' or '.join(contract.__name__ for contract in _CONTRACTS[kind])}"
     version = getattr(plugin, "api_version", None)
     if version != API_VERSION:

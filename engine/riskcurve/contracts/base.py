@@ -33,3 +33,4 @@ class Plugin:
 
     api_version: ClassVar[int]
     Settings: ClassVar[type[Any]] = Settings
+    holds_lock: ClassVar[bool] = False  # whether it spends its time in Python: it then runs in processes

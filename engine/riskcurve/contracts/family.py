@@ -145,6 +145,10 @@ class Family(Plugin, ABC):
         """A bound on the degree, if every fit is a polynomial in the inputs: risk can then be exact."""
         return None
 
+    def libraries(self, settings: Any) -> Mapping[str, str]:
+        """The versions of other packages that decide the fits. A result records them."""
+        return {}
+
     def seconds(self, path: Path, shape: Shape) -> float:
         """Roughly how long one set takes. It sizes the blocks of work, so it must not be measured."""
         return path.size * (1e-3 + 1e-7 * shape.rows * len(shape.columns))

@@ -19,6 +19,7 @@ class Shape:
     columns: tuple[str, ...]
     classes: tuple[str, ...] = ()  # empty for regression
     groups: int | None = None  # the fewest groups that a set can hold, where rows come in groups
+    probabilities: bool = False  # whether the loss scores probabilities, and not only the likeliest class
 
     @property
     def task(self) -> Task:
@@ -46,6 +47,7 @@ class TrainingSets:
     origin: Ints | None = None  # (sets, rows): each row's number in the table that it came from
     scaling: Scaling | None = None  # fixed before the rows were perturbed; otherwise from x itself
     monitor: "TrainingSets | None" = None  # the rows set aside for a patience, in the same units
+    probabilities: bool = False  # as in `Shape`
 
     def __len__(self) -> int:
         return len(self.x)

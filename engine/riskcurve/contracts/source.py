@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -110,6 +110,11 @@ class Sample(Population):
 class Context:
     folder: Path  # paths in the study are relative to this
     reserved: tuple[str, ...] = ()  # columns that validation reads, and that are never inputs
+    files: dict[str, Path] = field(default_factory=dict, compare=False)  # those located so far
+
+    def locate(self, name: str) -> Path:
+        """Where a file that the study names is. Workers on other machines are sent a copy of it."""
+        return self.files.setdefault(name, self.folder / Path(name).expanduser())
 
 
 class Source(Plugin, ABC):

@@ -26,6 +26,7 @@ class Block:
     tally: Tally
     kept: dict[str, Array] = field(default_factory=dict)  # along `replicate`, for this block's replicates
     fixed: dict[str, Array] = field(default_factory=dict)  # written once
+    trace: str = ""  # the traceback of the first fit that raised
 
 
 class BlockRun:
@@ -41,6 +42,7 @@ class BlockRun:
         )
         self._teams = np.arange(start, stop, 2) if cell.paired else schedule.team_starts(start, stop)
         self._probe: tuple[bytes, Probe] | None = None
+        self._trace = ""
         self._recorder = Recorder(cell, self._teams, stop)
 
     def run(self) -> Block:
@@ -57,7 +59,7 @@ class BlockRun:
             self._choose_models(start, scores)
         for entry, own_judges in zip(cell.entries, judges, strict=True):
             recorder.add_spread(entry.model.name, _join(entry, [judge.spread() for judge in own_judges]))
-        return Block(recorder.tally, recorder.finish())
+        return Block(recorder.tally, recorder.finish(), trace=self._trace)
 
     def _judge(self, entry: Entry, candidates: int) -> Judge:
         population, exact = self._cell.population, entry.probe
@@ -85,6 +87,7 @@ class BlockRun:
             parts.append(scores := Trial(batch, fitter, judge).scores(entry))
             if fitter.message:
                 self._recorder.tally.note(f"{model.name}/failed", fitter.message)
+                self._trace = self._trace or fitter.trace
             if "coef" in scores:
                 places = self._extent.terms[model.name]
                 coef = np.zeros((len(batch.sets), len(places), path.size))

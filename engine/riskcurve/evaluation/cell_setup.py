@@ -1,7 +1,7 @@
 """One cell of a study: what is to be fitted, how its risk is judged, and how its work is cut up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -56,7 +56,7 @@ class CellSetup:
         self.study = study
         self.settings = study.data.settings(index)
         self.population: Population = study.data.source.open(self.settings, context)
-        self.shape = self.population.shape
+        self.shape = replace(self.population.shape, probabilities=study.loss in ("brier", "log"))
         self.validations: Mapping[str, tuple[Validation, Sequence[Any]]] = {
             name: (validation, validation.settings(self.settings))
             for name, validation in study.validations.items()

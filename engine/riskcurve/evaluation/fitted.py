@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcurve.arrays import Array, Floats, Ints
-from riskcurve.contracts.family import Fits, Path, Status
+from riskcurve.contracts.family import Fits, Path
 from riskcurve.contracts.sets import Scaling, Splits, TrainingSets
 from riskcurve.data.scaling import scaled
+from riskcurve.evaluation.guarded import Guarded
 
 # The most numbers that one step of a batch should hold.
 BATCH_FLOATS = 1 << 21
@@ -19,21 +20,19 @@ class Piece:
     """The fits to some of a batch's sets."""
 
     members: Ints
-    fits: Fits
+    fits: Guarded
     scaling: Scaling | None = None  # what the engine did to the inputs
 
 
-class ConstantFits(Fits):
-    """Predicts the same everywhere: the only class of a training set, or NaN after a failure."""
+class OnlyClass(Fits):
+    """The fits to training sets of one class."""
 
-    def __init__(self, values: Floats, candidates: int) -> None:
-        self._values, self._candidates = values, candidates
+    def __init__(self, sets: TrainingSets, path: Path) -> None:
+        self._votes = np.eye(sets.classes)[sets.y[:, 0].astype(np.int64)]
+        self._candidates = path.size
 
     def predict(self, x: Floats) -> Floats:
-        sets, outputs = self._values.shape
-        return np.broadcast_to(
-            self._values[:, None, :, None], (sets, x.shape[1], outputs, self._candidates)
-        ).copy()
+        return np.tile(self._votes[:, None, :, None], (1, x.shape[1], 1, self._candidates))
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,7 @@ class Fitted:
 
         def predict(piece: Piece) -> Floats:
             own = x if len(x) == 1 or len(self.pieces) == 1 else x[piece.members]
-            found = piece.fits.predict(own if piece.scaling is None else scaled(own, piece.scaling))
-            predictions = np.ascontiguousarray(found, np.float64).reshape(len(piece.members), *shape)
-            if piece.fits.status is not None:
-                sets, candidates = np.nonzero(piece.fits.status == Status.FAILED)
-                predictions[sets, :, :, candidates] = np.nan
-            return predictions
+            return piece.fits.predict(own if piece.scaling is None else scaled(own, piece.scaling))
 
         return self._join(predict, shape)
 
@@ -67,7 +61,7 @@ class Fitted:
     def gather(self, read: Callable[[Fits], Array | None], *shape: int) -> Floats:
         """(sets, *shape, candidates) of what `read` finds in the family's fits, and 0 where there is none."""
         return self._join(
-            lambda piece: None if isinstance(piece.fits, ConstantFits) else read(piece.fits),
+            lambda piece: None if isinstance(piece.fits.whole, OnlyClass) else piece.fits.read(read, *shape),
             (*shape, self.path.size),
         )
 
@@ -89,7 +83,8 @@ class Fitted:
         return len(self.pieces) == 1 and not self.path.changes_rows
 
     def train_error(self) -> Floats | None:
-        return self.pieces[0].fits.train_error() if self._unchanged and not self.sets.classes else None
+        whole = self.pieces[0].fits.whole
+        return whole.train_error() if whole and self._unchanged and not self.sets.classes else None
 
     def held_out(self, splits: Splits) -> tuple[Floats, Ints] | None:
         """The shortcut's predictions, and the splits that must still be refitted."""

@@ -15,7 +15,8 @@ from riskcurve.contracts.sets import Scaling, Shape, TrainingSets
 from riskcurve.data.folds import holdout_splits
 from riskcurve.data.rows import held_places, subsets, training_rows
 from riskcurve.data.scaling import scaled, scaling_of
-from riskcurve.evaluation.fitted import ConstantFits, Fitted, Piece
+from riskcurve.evaluation.fitted import Fitted, OnlyClass, Piece
+from riskcurve.evaluation.guarded import Guarded
 
 
 class Cancelled(Exception):
@@ -31,7 +32,7 @@ class Fitter:
         self.family, self.path, self.shape = family, path, shape
         self._cancelled = cancelled
         self._counts = np.zeros((3, path.size))
-        self.message = ""
+        self.message = self.trace = ""
 
     @property
     def random(self) -> bool:
@@ -72,12 +73,11 @@ class Fitter:
     def _fit_mixed(self, members: Ints, sets: TrainingSets) -> Iterator[Piece]:
         """No family sees a training set of one class."""
         if sets.classes and (pure := np.ptp(sets.y, axis=1) == 0).any():
-            only = np.eye(sets.classes)[sets.y[pure, 0].astype(np.int64)]
-            yield Piece(members[pure], ConstantFits(only, self.path.size))
+            yield Piece(members[pure], Guarded(OnlyClass, sets.take(np.flatnonzero(pure)), self.path))
             members, sets = members[~pure], sets.take(np.flatnonzero(~pure))
         if len(members):
             seen, scaling = self._prepare(sets)
-            yield Piece(members, self.family.fit_path(seen, self.path), scaling)
+            yield Piece(members, Guarded(self.family.fit_path, seen, self.path), scaling)
 
     def _prepare(self, sets: TrainingSets) -> tuple[TrainingSets, Scaling | None]:
         standardize, monitor, streams = self.path.settings.standardize, sets.monitor, sets.streams
@@ -86,7 +86,7 @@ class Fitter:
                 sets = replace(sets, scaling=self._scaling(sets))
             own = replace(sets, streams=streams.role(type(transform).__name__))
             sets = replace(transform.transform(settings, own), scaling=sets.scaling, monitor=monitor)
-        sets = replace(sets, streams=streams.role("model"))
+        sets = replace(sets, streams=streams.role("model"), probabilities=self.shape.probabilities)
         if self.family.raw_inputs or not standardize:
             return sets, None
         scaling = sets.scaling or self._scaling(sets)
@@ -105,6 +105,7 @@ class Fitter:
             self._counts[2] += np.count_nonzero(~np.isfinite(finite), axis=0)
             messages = (piece.fits.message for piece in fitted.pieces if piece.fits.message)
             self.message = self.message or next(messages, "A fit gave predictions that are not finite.")
+            self.trace = self.trace or max(piece.fits.trace for piece in fitted.pieces)
 
     def count_sound(self, fits: int) -> None:
         self._counts[0] += fits

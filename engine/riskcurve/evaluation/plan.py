@@ -3,7 +3,9 @@
 import functools
 import json
 import math
+from collections.abc import Mapping
 from importlib.metadata import version
+from pathlib import Path
 
 import numba
 import numpy as np
@@ -26,9 +28,11 @@ _MOST_FLOATS = 1 << 31  # that one replicate may hold at a time: 16 GiB
 class Plan:
     """Every error in the input is raised here, before any work."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, copies: Mapping[str, Path] | None = None) -> None:
+        """`copies` stand in for the files that the study names."""
         self.study, self.cells = study, study.data.cells
-        self._context = Context(study.folder, self._reserved_columns())
+        self.files = dict(copies or {})
+        self._context = Context(study.folder, self._reserved_columns(), self.files)
         # Cells in progress keep what they have worked out; finished ones must not pile up.
         self._setup = functools.lru_cache(maxsize=256)(self._open)
         first = self._setup(0)
@@ -96,13 +100,18 @@ class Plan:
             "riskcurve_version": version("riskcurve"),
             "numpy_version": np.__version__,
             "numba_version": numba.__version__,
-            "plugin_versions": json.dumps(study.versions),
+            "plugin_versions": json.dumps({**study.versions, **_libraries(cell)}),
             "source": study.description["data"]["source"],
             "task": cell.shape.task,
             "loss": cell.loss.name.lower(),
             "notes": "\n".join(self.notes),
             **study.data.source.fingerprints(),
         }
+
+
+def _libraries(cell: CellSetup) -> dict[str, str]:
+    found = (entry.model.family.libraries(path.settings) for entry in cell.entries for path, _ in entry.paths)
+    return {f"library {name}": version for own in found for name, version in own.items()}
 
 
 def _check(cell: CellSetup) -> None:
@@ -140,7 +149,7 @@ def _check_task(cell: CellSetup, model: Model) -> None:
         raise SettingError(
             key, f"{name!r} cannot do {cell.shape.task}. Use a family that can, such as {able}."
         )
-    if cell.loss in (Loss.BRIER, Loss.LOG) and not model.family.probabilities:
+    if cell.shape.probabilities and not model.family.probabilities:
         raise SettingError(
             key, f"{name!r} gives no probabilities for this loss. Use loss = 'zero_one', or 'logistic'."
         )

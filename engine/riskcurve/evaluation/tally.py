@@ -58,6 +58,16 @@ class Tally:
     def note(self, name: str, message: str) -> None:
         self.messages.setdefault(name, message.encode()[:MESSAGE_BYTES].decode(errors="ignore"))
 
+    @property
+    def all_failed(self) -> bool:
+        fits = (name for kind, name in self.arrays if kind == "sums" and name.endswith("/fits"))
+        return all(
+            np.array_equal(
+                self.arrays["sums", name], self.arrays["sums", name.removesuffix("fits") + "failed"]
+            )
+            for name in fits
+        )
+
     def merge(self, later: "Tally") -> None:
         self.count += later.count
         for (kind, name), values in later.arrays.items():

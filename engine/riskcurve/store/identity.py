@@ -19,11 +19,11 @@ _SHOWN_CHARACTERS = 80
 def difference(file: h5py.File, layout: Layout) -> str | None:
     """What, other than the number of replicates, sets the file's study apart from the layout's."""
     theirs, ours = _study(file.attrs), _study(layout.attributes)
-    found = list(_differences(theirs, ours, ""))
+    found = list(differences(theirs, ours))
     if not found:
         compared = [name for name in layout.attributes if name not in {"study", *_INFORMATIVE}]
         theirs = {name: file.attrs.get(name) for name in compared}
-        found = list(_differences(theirs, {name: layout.attributes[name] for name in compared}, ""))
+        found = list(differences(theirs, {name: layout.attributes[name] for name in compared}))
     if not found and file[STATE].attrs["arrangement"] != arrangement(layout):
         return "its models, validations or axes come in another order"
     if len(found) > _SHOWN_DIFFERENCES:
@@ -35,10 +35,10 @@ def _study(attributes: Mapping[str, str]) -> dict[str, Any]:
     return {key: value for key, value in json.loads(attributes["study"]).items() if key != "replicates"}
 
 
-def _differences(theirs: Any, ours: Any, key: str) -> Iterator[str]:
+def differences(theirs: Any, ours: Any, key: str = "") -> Iterator[str]:
     if isinstance(theirs, dict) and isinstance(ours, dict):
         for name in theirs | ours:
-            yield from _differences(theirs.get(name), ours.get(name), f"{key}.{name}" if key else name)
+            yield from differences(theirs.get(name), ours.get(name), f"{key}.{name}" if key else name)
     elif theirs != ours:
         yield f"{key} is {_shown(theirs)} there and {_shown(ours)} here"
 

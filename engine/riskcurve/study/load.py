@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from riskcurve.contracts.base import Settings
+from riskcurve import registry
+from riskcurve.contracts.base import Plugin, Settings
 from riskcurve.errors import InputError
 from riskcurve.study import document, limits, sections
 from riskcurve.study.fields import Accepts, validate
@@ -26,23 +27,39 @@ def load_study(
     *,
     replicates: int | None = None,
     overrides: Sequence[str] = (),
+    plugins: Mapping[str, type] | None = None,
 ) -> Study:
     """The study in a TOML file or a mapping. Each override is a `KEY=VALUE`, and `replicates` comes last."""
+    plugins = dict(plugins or {})
     if isinstance(source, Mapping):
-        raw, folder = document.plain(source), Path.cwd()
+        raw, folder = document.plain(_by_name(source, plugins)), Path.cwd()
     else:
         raw, folder = document.read(Path(source)), Path(source).absolute().parent
     for assignment in overrides:
         document.override(raw, assignment)
     if replicates is not None:
         raw["replicates"] = replicates
-    return build_study(document.plain(raw), folder)
+    return build_study(document.plain(raw), folder, plugins)
 
 
-def build_study(raw: dict[str, Any], folder: Path) -> Study:
+def _by_name(value: Any, plugins: dict[str, type], depth: int = 3) -> Any:
+    """Puts a name in the place of each plugin class, and adds the class to `plugins`."""
+    if isinstance(value, Mapping) and depth:
+        return {key: _by_name(item, plugins, depth - 1) for key, item in value.items()}
+    if not isinstance(value, type):
+        return value
+    if not issubclass(value, Plugin):
+        return f"{value.__module__}.{value.__qualname__}"  # such as an estimator
+    if plugins.setdefault(value.__name__, value) is not value:
+        raise InputError(f"two plugin classes are named {value.__name__!r}. Rename one.")
+    return value.__name__
+
+
+def build_study(raw: dict[str, Any], folder: Path, plugins: Mapping[str, type] | None = None) -> Study:
     """The study that a document of plain values describes, such as `Study.raw`."""
     options = _options(raw)
-    source, models, schemes = _parse(raw)
+    with registry.including(plugins or {}):
+        source, models, schemes = _parse(raw)
     _check_limits(source, models, schemes)
     grid = Grid(source.table, None)
     built_models = {name: _model(name, parsed, grid.first) for name, parsed in models.items()}
@@ -67,6 +84,8 @@ def build_study(raw: dict[str, Any], folder: Path) -> Study:
             "validation": {name: table for name, (_, table) in built_schemes.items()},
         },
         raw=raw,
+        plugins=plugins or {},
+        holds_lock=any(section.found.plugin.holds_lock for section in used),
     )
     check_names(study)
     return study

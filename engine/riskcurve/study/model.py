@@ -95,4 +95,6 @@ class Study:
     validations: Mapping[str, Validation]
     versions: Mapping[str, str]  # "family polynomial" -> "riskcurve 0.1.0"
     description: dict[str, Any]  # JSON-able, defaults filled in, without replicates; itself a valid study
-    raw: dict[str, Any]  # `build_study(raw, folder)` makes the study again, in any process
+    raw: dict[str, Any]  # `build_study(raw, folder, plugins)` makes the study again, in any process
+    plugins: Mapping[str, type]  # classes that no package holds
+    holds_lock: bool  # whether any of its plugins does

@@ -13,6 +13,7 @@ from riskcurve.store.format import StopReason
 from riskcurve.store.slots import State
 from riskcurve.store.values import Snapshot
 from riskcurve.store.writing import Store
+from riskcurve.sweep.watch import Watch
 from riskcurve.sweep.workers import Span
 
 _SAVE_SECONDS = 1.0
@@ -39,6 +40,7 @@ class Ledger:
         self._save_at = time.monotonic() + _SAVE_SECONDS
         self.tally_bytes = _TALLY_OVERHEAD + max(plan.state_bytes, store.values.result_bytes)
         self.finished = ~store.values.reasons.equal(StopReason.UNFINISHED)
+        self.watch = Watch(plan.cells, resumed=bool(store.values.done.any()))
         # Replicates that need no more work, over all cells.
         self.settled = sum(np.where(self.finished, plan.replicates, store.values.done).tolist())
 
@@ -59,6 +61,7 @@ class Ledger:
     def add(self, span: Span, block: Block) -> None:
         if self.finished[span.index]:
             return  # under way when the cell reached its precision
+        self.watch.see(span, block)
         account = self._open.get(span.index) or self._restore(span.index, span.cell)
         if account.tally.count != span.start:
             raise RuntimeError(f"a block from {span.start} cannot follow {account.tally.count} replicates")
@@ -76,7 +79,8 @@ class Ledger:
             self.save_progress()
 
     def save_progress(self) -> None:
-        if self._open or self._closed:
+        # Failures that a mended plugin would not repeat must not be resumed from.
+        if (self._open or self._closed) and not self.watch.alarmed:
             self.save()
 
     def save(self) -> None:

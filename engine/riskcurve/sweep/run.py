@@ -40,6 +40,7 @@ def run_plan(
         if signals:
             ledger.save_progress()
         else:
+            ledger.watch.check()
             ledger.save()
 
 

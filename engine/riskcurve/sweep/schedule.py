@@ -54,6 +54,8 @@ class Schedule:
                     cost = _BLOCK_SECONDS + (stop - start) * cell.seconds
                     yield Span(index, cell, start, stop), cost
                     start, spent = stop, spent + cost * self._pace
+                    if self._ledger.watch.alarmed:
+                        break
                 starts[index] = start
                 if not self._wants(index, start):
                     del starts[index]

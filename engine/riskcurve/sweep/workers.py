@@ -1,6 +1,5 @@
 """Where tasks run. Anything that offers `Workers` gives the same bits."""
 
-import os
 import threading
 import time
 from collections.abc import Sequence
@@ -8,10 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from riskcurve.errors import InputError
 from riskcurve.evaluation.cell import Block, Cell
-
-MAX_THREADS = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +36,7 @@ class Workers(Protocol):
         """Gives up all tasks, without waiting for those that are running."""
 
 
-def _run_task(spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
+def run_task(spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
     began = time.perf_counter()
     blocks = [span.cell.run(span.start, span.stop, cancelled) for span in spans]
     return Outcome(blocks, time.perf_counter() - began)
@@ -49,20 +45,14 @@ def _run_task(spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
 class Threads:
     """Even one thread is a worker, since a long kernel on the main thread would hold up Ctrl-C."""
 
-    def __init__(self, count: int | None = None) -> None:
-        if count is not None and not 1 <= count <= MAX_THREADS:
-            raise InputError(f"threads: must be from 1 to {MAX_THREADS:,}, not {count}.")
-        self.count = count or _usable_cpus()
+    def __init__(self, count: int) -> None:
+        self.count = count
         self._cancelled = threading.Event()
         self._pool = ThreadPoolExecutor(self.count, "riskcurve")
 
     def submit(self, spans: Sequence[Span]) -> Future[Outcome]:
-        return self._pool.submit(_run_task, spans, self._cancelled)
+        return self._pool.submit(run_task, spans, self._cancelled)
 
     def close(self) -> None:
         self._cancelled.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _usable_cpus() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -34,10 +34,8 @@ class Table(Source):
         key = (context, *(_identity(value) for name, value in vars(settings).items() if name != "n"))
         with self._lock:
             if key not in self._datasets:
-                sheet = self._read("path", settings, context.folder)
-                test = (
-                    None if settings.test_path is None else self._read("test_path", settings, context.folder)
-                )
+                sheet = self._read("path", settings, context)
+                test = None if settings.test_path is None else self._read("test_path", settings, context)
                 self._datasets[key] = Dataset(sheet, test, settings, context.reserved)
             sample = TableSample(self._datasets[key], settings.n)
             if settings.n is not None and sample.test_x is None:
@@ -55,14 +53,14 @@ class Table(Source):
     def fingerprints(self) -> Mapping[str, str]:
         return {name: _combined(digests) for name, digests in self._digests.items()}
 
-    def _read(self, setting: str, settings: TableSettings, folder: Path) -> Sheet:
+    def _read(self, setting: str, settings: TableSettings, context: Context) -> Sheet:
         location = getattr(settings, setting)
         sheet = settings.sheet if setting == "path" else None
         reading = Reading(settings.target, sheet, settings.decimal, settings.encoding)
-        key = (setting, folder, _identity(location), reading)
+        key = (setting, context.folder, _identity(location), reading)
         if key not in self._sheets:
             if isinstance(location, str):
-                path = _existing_file(setting, folder, location)
+                path = _existing_file(setting, context, location)
                 try:
                     grid, digest = read_file(path, reading)
                 except OSError as error:
@@ -76,16 +74,16 @@ class Table(Source):
         return self._sheets[key][0]
 
 
-def _existing_file(setting: str, folder: Path, location: str) -> Path:
+def _existing_file(setting: str, context: Context, location: str) -> Path:
     try:
-        path = folder / Path(location).expanduser()
+        path = context.locate(location)
         if path.is_file():
             return path
         files = sorted(file.name for file in path.parent.glob("*") if file.is_file())
     except (OSError, RuntimeError, ValueError) as error:
         raise SettingError(setting, f"cannot look for {location!r}: {error}.") from None
     hint = suggest(path.name, files) if files else "Paths are relative to the study file."
-    raise SettingError(setting, f"there is no file {location!r} in {folder}. {hint}")
+    raise SettingError(setting, f"there is no file {location!r} in {context.folder}. {hint}")
 
 
 def _identity(value: Any) -> Hashable:
