@@ -32,10 +32,10 @@ def tanh(x: lanes.Lanes) -> lanes.Lanes:
 
 
 @helper
-def activate(activation: int, units: Floats) -> None:
-    """In place, on (units, rows), where the rows fill whole vectors."""
+def activate(activation: int, units: Floats, rows: int) -> None:
+    """In place, on the first so many rows of (units, rows) values."""
     for u in range(len(units)):
-        for i in range(0, units.shape[1], lanes.LANES):
+        for i in range(0, rows, lanes.LANES):
             value = lanes.load(units, (u, i))
             if activation == _TANH:
                 value = tanh(value)

@@ -1,6 +1,5 @@
 """The family's settings, limits and costs."""
 
-import itertools
 from typing import Annotated, Literal
 
 from riskcurve.plugin import (
@@ -15,7 +14,8 @@ from riskcurve.plugin import (
     Simpler,
     TrainingSets,
 )
-from riskcurve_plugins.families.neural_network.fits import NetworkFits, layer_sizes
+from riskcurve_plugins.families.neural_network.architecture import Architecture
+from riskcurve_plugins.families.neural_network.fits import NetworkFits
 from riskcurve_plugins.families.neural_network.optimizers import STATE_ROWS
 from riskcurve_plugins.families.neural_network.passes import CHUNK
 
@@ -88,5 +88,4 @@ class NeuralNetwork(Family):
 
 
 def _weight_count(path: Path, shape: Shape) -> int:
-    sizes = layer_sizes(path, len(shape.columns), len(shape.classes))
-    return sum((inputs + 1) * units for inputs, units in itertools.pairwise(sizes))
+    return Architecture.of(path, len(shape.columns), len(shape.classes)).count

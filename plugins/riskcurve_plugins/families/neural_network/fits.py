@@ -1,28 +1,12 @@
 """Sets up the runs for a batch of training sets, and holds their weights."""
 
-import itertools
-from collections.abc import Sequence
-
 import numpy as np
 
-from riskcurve.plugin import Fits, Floats, Path, Status, Streams, TrainingSets, scaling_of
+from riskcurve.plugin import Fits, Floats, Path, Status, TrainingSets, scaling_of
 from riskcurve_plugins.families.neural_network.activations import ACTIVATIONS
+from riskcurve_plugins.families.neural_network.architecture import Architecture
 from riskcurve_plugins.families.neural_network.prediction import predictions
 from riskcurve_plugins.families.neural_network.training import Job, Rows, train_for_steps, train_to_plateau
-
-
-def layer_sizes(path: Path, columns: int, classes: int) -> list[int]:
-    return [columns, *[path.settings.width] * path.settings.layers, classes or 1]
-
-
-def initial_weights(streams: Streams, sizes: Sequence[int]) -> tuple[Floats, Floats]:
-    """(streams, weights) Glorot-uniform weights with zero biases, and 1 for each that is not a bias."""
-    layers = [
-        np.tile(np.append(np.full(inputs, np.sqrt(6 / (inputs + units))), 0.0), units)
-        for inputs, units in itertools.pairwise(sizes)
-    ]
-    limits = np.concatenate(layers)
-    return streams.role("weights").uniform(len(limits), low=-1.0) * limits, np.sign(limits)
 
 
 class NetworkFits(Fits):
@@ -30,7 +14,7 @@ class NetworkFits(Fits):
         self._classes = sets.classes
         self._shift, self._spread = _target_units(sets, path.settings.standardize)
         job = _job(self._rows(sets), sets, path)
-        self._architecture = job.sizes, job.activation
+        self._architecture = job.layouts, job.activation
         if path.stopping is None:
             self._converge(job)
         else:
@@ -88,19 +72,18 @@ def _target_units(sets: TrainingSets, standardize: bool) -> tuple[Floats, Floats
 
 def _job(rows: Rows, sets: TrainingSets, path: Path) -> Job:
     settings, (_, count, columns) = path.settings, rows.x.shape
-    sizes = layer_sizes(path, columns, sets.classes)
-    initial, penalised = initial_weights(sets.streams, sizes)
+    architecture = Architecture.of(path, columns, sets.classes)
     decays = path.ridge * (2 if sets.classes else 1) / rows.weights.sum(axis=1, keepdims=True)
     rate = path.stopping and path.stopping.rate
     return Job(
-        sizes=np.array(sizes),
+        layouts=architecture.layouts(),
         activation=ACTIVATIONS.index(settings.activation),
         adam=settings.optimizer == "adam",
         batch=min(settings.batch or count, count),
         rows=rows,
         keys=sets.streams.role("batches").keys,
-        initial=initial,
-        penalised=penalised,
+        initial=architecture.initial(sets.streams),
+        penalised=np.sign(architecture.limits()),
         baselines=np.ones(len(sets)) if sets.classes else _baselines(rows.y),
         decays=decays,
         rates=np.full_like(decays, rate) if rate else _default_rates(rows, path, decays),

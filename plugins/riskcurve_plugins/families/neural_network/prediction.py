@@ -3,30 +3,35 @@
 import numpy as np
 
 from riskcurve.plugin import Floats, Ints, inline, kernel, lanes, matrices
-from riskcurve_plugins.families.neural_network.passes import CHUNK, exponentiate, forward, new_network
+from riskcurve_plugins.families.neural_network.passes import (
+    CHUNK,
+    exponentiate,
+    forward,
+    new_network,
+    new_table,
+)
 
 
-def predictions(sizes: Ints, activation: int, weights: Floats, x: Floats) -> Floats:
+def predictions(layouts: Ints, activation: int, weights: Floats, x: Floats) -> Floats:
     """(sets, points, outputs, candidates), from (sets, candidates, ...) weights.
 
     Several outputs are class probabilities.
     """
-    out = np.empty((len(weights), x.shape[1], sizes[-1], weights.shape[1]))
-    _predict(sizes, activation, weights, np.ascontiguousarray(x), out)
+    out = np.empty((len(weights), x.shape[1], layouts[-1, 1], weights.shape[1]))
+    _predict(layouts, activation, weights, np.ascontiguousarray(x), out)
     return out
 
 
 @kernel
-def _predict(sizes: Ints, activation: int, weights: Floats, x: Floats, out: Floats) -> None:
-    network, chunk = new_network(sizes, activation), lanes.scratch((sizes[0] + 1, CHUNK + lanes.LANES))
-    outputs = network.units[-2, : sizes[-1]]
-    chunk.fill(1.0)
+def _predict(layouts: Ints, activation: int, weights: Floats, x: Floats, out: Floats) -> None:
+    network, chunk = new_network(layouts, activation), new_table(min(x.shape[1], CHUNK), x.shape[2])[0]
+    outputs = network.units[-2, : layouts[-1, 1]]
     for s in range(len(out)):
         for start in range(0, x.shape[1], CHUNK):
             points = x[min(s, len(x) - 1), start : start + CHUNK]
             matrices.transpose_into(points, chunk)
             for candidate in range(weights.shape[1]):
-                forward(network, weights[s, candidate], chunk[:, : lanes.padded(len(points))])
+                forward(network, weights[s, candidate], chunk, lanes.padded(len(points)))
                 if len(outputs) > 1:
                     _softmax(outputs, len(points))
                 for k in range(len(outputs)):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from riskcurve.plugin import Array, Floats, Ints, Status, helper, inline, kernel, lanes, shuffle
+from riskcurve.plugin import Array, Floats, Ints, Status, inline, kernel, lanes, shuffle
 from riskcurve_plugins.families.neural_network.optimizers import (
     BEST,
     GRADIENT,
@@ -17,13 +17,19 @@ from riskcurve_plugins.families.neural_network.optimizers import (
     restart,
     sgd_step,
 )
-from riskcurve_plugins.families.neural_network.passes import Network, fill_table, new_network, total_loss
+from riskcurve_plugins.families.neural_network.passes import (
+    Network,
+    fill_table,
+    new_network,
+    new_table,
+    total_loss,
+)
 
-# A round of steps stalls if it lowers the objective by less than GAIN of itself plus FLOOR of the baseline.
-ROUND, GAIN, FLOOR = 100, 0.01, 1e-4
-# Each stall multiplies the rate by SLOWING, and the last one ends the run.
-STALLS, SLOWING = 3, 0.5
-MOST_ROUNDS = 200
+# The steps in a round. Mini-batches need more, to rise above their noise, and at least an epoch.
+ROUND, NOISY_ROUND, MOST_ROUNDS = 100, 500, 200
+# It stalls if the objective falls by less than GAIN of itself plus FLOOR of the baseline.
+GAIN, FLOOR = 0.01, 1e-4
+STALLS = 3  # in a row, to end a run
 # A loss this many times the first one plus the baseline has diverged.
 DIVERGED = 1e6
 
@@ -40,7 +46,7 @@ class Rows(NamedTuple):
 class Job(NamedTuple):
     """One run for each training set and penalty."""
 
-    sizes: Ints  # as in `Network`
+    layouts: Ints  # see `Architecture`
     activation: int
     adam: bool
     batch: int  # at most the number of rows
@@ -69,9 +75,8 @@ def _new_room(job: Job) -> _Room:
     state = lanes.scratch((STATE_ROWS, lanes.padded(len(job.penalised))))
     state.fill(0.0)
     copy(job.penalised, state[PENALISED])
-    whole = lanes.scratch((columns + 3, lanes.padded(rows)))
-    part = lanes.scratch((columns + 3, lanes.padded(job.batch) if job.batch < rows else 0))
-    return _Room(new_network(job.sizes, job.activation), state, whole, part, np.empty(rows, np.int64))
+    whole, part = new_table(rows, columns), new_table(job.batch * (job.batch < rows), columns)
+    return _Room(new_network(job.layouts, job.activation), state, whole, part, np.empty(rows, np.int64))
 
 
 @inline
@@ -82,16 +87,15 @@ def _fill_in_order(rows: Rows, s: int, order: Ints, table: Floats) -> float:
 
 
 @inline
-def _loss(job: Job, room: _Room, table: Floats) -> float:
+def _loss(room: _Room, table: Floats, count: int) -> float:
     """The summed loss of the present weights, with no gradient."""
-    state = room.state
-    return total_loss(room.network, state[WEIGHTS, : len(job.penalised)], table[:, :], state[GRADIENT, :0])
+    return total_loss(room.network, room.state[WEIGHTS], table, count, room.state[GRADIENT, :0])
 
 
 @inline
 def _batch_gradient(job: Job, room: _Room, s: int, step: int, mass: float) -> tuple[float, float]:
     """Finds the gradient after so many steps. Returns the batch's mean loss, and 1 / its total weight."""
-    order, table = room.order, room.whole[:, :]
+    order, table, count = room.order, room.whole, len(room.order)
     if job.batch < len(order):
         epoch, place = divmod(step, -(-len(order) // job.batch))
         if place == 0:
@@ -100,12 +104,11 @@ def _batch_gradient(job: Job, room: _Room, s: int, step: int, mass: float) -> tu
             shuffle(job.keys[s] + np.uint64(epoch), order)
         chosen = order[place * job.batch : (place + 1) * job.batch]
         mass = fill_table(job.rows.x[s], job.rows.y[s], job.rows.weights[s], chosen, room.part)
-        table = room.part[:, : lanes.padded(len(chosen))]
-    weights = room.state[WEIGHTS, : len(job.penalised)]
-    return total_loss(room.network, weights, table, room.state[GRADIENT]) / mass, 1 / mass
+        table, count = room.part, len(chosen)
+    return total_loss(room.network, room.state[WEIGHTS], table, count, room.state[GRADIENT]) / mass, 1 / mass
 
 
-@helper
+@inline
 def _update(adam: bool, state: Floats, share: float, decay: float, rate: float, step: int) -> None:
     if adam:
         adam_step(state, share, decay, rate, step)
@@ -121,13 +124,19 @@ def train_for_steps(
     a divergence on. `wanted` rises. A patience of 0 is none.
     """
     room, watched = _new_room(job), np.empty(monitor.y.shape[1], np.int64)
-    table = lanes.scratch((len(room.whole), lanes.padded(len(watched))))
+    table = new_table(len(watched), monitor.x.shape[2])
     for s in range(len(weights)):
         mass = _fill_in_order(job.rows, s, room.order, room.whole)
         if patience:
             _fill_in_order(monitor, s, watched, table)
         for r in range(weights.shape[1]):
-            _follow(job, room, (s, r, mass), (wanted, patience, table), (weights[s, r], stopped[s, r]))
+            _follow(
+                job,
+                room,
+                (s, r, mass),
+                (wanted, patience, table, len(watched)),
+                (weights[s, r], stopped[s, r]),
+            )
 
 
 @inline
@@ -135,10 +144,10 @@ def _follow(
     job: Job,
     room: _Room,
     run: tuple[int, int, float],
-    schedule: tuple[Ints, int, Floats],
+    schedule: tuple[Ints, int, Floats, int],
     kept: tuple[Floats, Floats],
 ) -> None:
-    (s, r, mass), (wanted, patience, monitor), (weights, stopped) = run, schedule, kept
+    (s, r, mass), (wanted, patience, monitor, watched), (weights, stopped) = run, schedule, kept
     state, done, step = room.state, 0, _START
     best_step, lowest, limit = step, np.inf, np.inf
     restart(state, job.initial[s])
@@ -150,7 +159,7 @@ def _follow(
         if step == 0:
             limit = DIVERGED * (loss + job.baselines[s])
         if patience:
-            error = _loss(job, room, monitor)
+            error = _loss(room, monitor, watched)
             if error < lowest or step == 0:
                 best_step, lowest = step, error
                 copy(state[WEIGHTS], state[BEST])
@@ -176,29 +185,32 @@ def train_to_plateau(job: Job, weights: Floats, status: Ints) -> None:
 def _settle(job: Job, room: _Room, run: tuple[int, int, float], best: Floats) -> int:
     s, r, mass = run
     state, decay, rate = room.state, job.decays[s, r], job.rates[s, r]
-    steps = max(ROUND, -(-len(room.order) // job.batch))
+    steps = ROUND if job.batch == len(room.order) else max(NOISY_ROUND, -(-len(room.order) // job.batch))
     copy(job.initial[s], best)
     restart(state, best)
-    first = lowest = _loss(job, room, room.whole) / mass + penalty(state, decay)
+    first = lowest = _loss(room, room.whole, len(room.order)) / mass + penalty(state, decay)
     if not np.isfinite(first):
         return _FAILED
-    step, stalls = _START, 0
+    # Plain descent starts at a cautious rate, so its stalls count only once a rate has proved too high.
+    step, stalls, cautious, floor = _START, 0, not job.adam, FLOOR * job.baselines[s]
     for _ in range(MOST_ROUNDS):
         for _ in range(steps):
             _, share = _batch_gradient(job, room, s, step, mass)
             step += 1
             _update(job.adam, state, share, decay, rate, step)
-        objective = _loss(job, room, room.whole) / mass + penalty(state, decay)
-        if not objective <= first + FLOOR * job.baselines[s]:
-            # The rate was the family's choice, so it is the family's to correct.
-            restart(state, best)
-            step, rate = _START, rate * SLOWING
-            continue
-        if lowest - objective <= GAIN * objective + FLOOR * job.baselines[s]:
-            stalls, rate = stalls + 1, rate * SLOWING
+        objective = _loss(room, room.whole, len(room.order)) / mass + penalty(state, decay)
+        stalled = not lowest - objective > GAIN * objective + floor
         if objective < lowest:
-            lowest = objective
+            lowest, rate = objective, rate * (2 if stalled and cautious else 1)
             copy(state[WEIGHTS], best)
+        else:
+            cautious, rate = False, rate / 2
+        if objective <= first + floor:
+            stalls = stalls + 1 if stalled and not cautious else 0
+        else:
+            # The rate was the family's choice, so a divergence is the family's to undo.
+            restart(state, best)
+            step = _START
         if stalls == STALLS:
             return _OK
     return _UNCONVERGED
