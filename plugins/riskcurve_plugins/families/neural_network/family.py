@@ -71,8 +71,8 @@ class NeuralNetwork(Family):
         settings, weights = path.settings, _weight_count(path, shape)
         rows = min(settings.batch or shape.rows, shape.rows) + 4
         units = settings.width * settings.layers + 2 * len(shape.classes) + 2
-        row = 7e-11 * weights + 4e-10 * units
-        step = 2e-7 * settings.layers + 5e-10 * weights + rows * row
+        row = 5.5e-11 * weights + 2.6e-10 * units
+        step = 1e-7 * settings.layers + 5e-10 * weights + rows * row
         if path.stopping is None:
             return len(path.ridge) * _USUAL_STEPS * step
         steps = int(path.steps.max()) + 1
