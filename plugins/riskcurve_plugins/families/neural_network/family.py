@@ -71,8 +71,8 @@ class NeuralNetwork(Family):
         settings, weights = path.settings, _weight_count(path, shape)
         rows = min(settings.batch or shape.rows, shape.rows) + 4
         units = settings.width * settings.layers + 2 * len(shape.classes) + 2
-        row = 5.5e-11 * weights + 2.6e-10 * units
-        step = 1e-7 * settings.layers + 5e-10 * weights + rows * row
+        row: float = 5.5e-11 * weights + 2.6e-10 * units
+        step: float = 1e-7 * settings.layers + 5e-10 * weights + rows * row
         if path.stopping is None:
             return len(path.ridge) * _USUAL_STEPS * step
         steps = int(path.steps.max()) + 1
@@ -82,7 +82,7 @@ class NeuralNetwork(Family):
         return len(path.ridge) * steps * step + path.size * shape.rows * row / 2
 
     def floats(self, path: Path, shape: Shape) -> int:
-        passes = (path.settings.layers + 2) * path.settings.width * CHUNK
+        passes: int = (path.settings.layers + 2) * path.settings.width * CHUNK
         tables = 2 * shape.rows * (len(shape.columns) + 3)
         return _weight_count(path, shape) * (path.size + STATE_ROWS + 2) + passes + tables
 

@@ -1,6 +1,6 @@
 """Runs of training: for given numbers of steps, with or without a patience, or to a plateau."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -33,7 +33,7 @@ STALLS = 3  # in a row, to end a run
 # A loss this many times the first one plus the baseline has diverged.
 DIVERGED = 1e6
 
-_START = np.int64(0)  # given a plain 0, Numba would compile a step twice
+_START = cast(int, np.int64(0))  # given a plain 0, Numba would compile a step twice
 _OK, _UNCONVERGED, _FAILED = map(int, Status)
 
 
