@@ -67,6 +67,12 @@ def similarities(form: Form, x: Floats, centres: Floats, count: int, out: Floats
             lanes.store_some(out, (i, c), power, count - c)
 
 
+@helper
+def self_similarity(form: Form, x: Floats) -> float:
+    degree, gamma, offset = form
+    return 1.0 if degree == GAUSSIAN else (offset + gamma * matrices.row_dot(x, x)) ** degree
+
+
 @kernel
 def weighted_sums(
     form: tuple[int, Floats, float], x: Floats, centres: Floats, coef: Floats, starts: Ints, base: Floats
