@@ -7,9 +7,6 @@ import numpy as np
 
 from riskcurve.plugin import Floats, Ints, Path, Streams
 
-# From here on, the forward pass gains more from a unit's weights lying together.
-_MANY_INPUTS = 128
-
 
 @dataclass(frozen=True)
 class Architecture:
@@ -31,7 +28,7 @@ class Architecture:
         """
         layouts, start = [], 0
         for inputs, units in itertools.pairwise(self.sizes):
-            down, along = (1, units) if inputs <= units and inputs < _MANY_INPUTS else (inputs + 1, 1)
+            down, along = (1, units) if inputs <= units else (inputs + 1, 1)
             layouts.append((start, units, inputs + 1, down, along))
             start += units * (inputs + 1)
         return np.array(layouts)
