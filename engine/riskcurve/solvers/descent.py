@@ -49,7 +49,7 @@ class Descent(Solver):
         """Roughly how long one problem takes, once its Gram matrix is known."""
         small = min(terms, rows)
         if path.penalty is not None:
-            return _steps_taken(path) * (4e-11 * terms * (small + 80) + 2e-8)
+            return steps_taken(path) * (4e-11 * terms * (small + 80) + 2e-8)
         stepping, spectral = _plain_seconds(path, rows, small)
         return min(stepping, spectral) + 2e-11 * terms * path.size * min(small, 40)
 
@@ -150,7 +150,7 @@ def _patient(path: Path) -> bool:
     return path.stopping is not None and path.stopping.patience is not None
 
 
-def _steps_taken(path: Path) -> int:
+def steps_taken(path: Path) -> int:
     """By all the runs of one problem. With a patience, that is a guess."""
     last = int(path.steps.max())
     if path.stopping is not None and path.stopping.patience is not None:
@@ -161,7 +161,7 @@ def _steps_taken(path: Path) -> int:
 def _plain_seconds(path: Path, rows: int, order: int) -> tuple[float, float]:
     """Without a penalty: by stepping, and from the eigenvalues, which cannot serve a patience."""
     space = min(order, 40)
-    stepping = _steps_taken(path) * (8e-9 + 1e-10 * space) + 4e-11 * order * order * space
+    stepping = steps_taken(path) * (8e-9 + 1e-10 * space) + 4e-11 * order * order * space
     if _patient(path):
-        return stepping + 4e-12 * rows * space * (_steps_taken(path) + order), np.inf
+        return stepping + 4e-12 * rows * space * (steps_taken(path) + order), np.inf
     return stepping, 1e-6 + 1e-10 * order * order * (order + 500) + 2e-8 * order * path.size

@@ -23,6 +23,7 @@ from riskcurve.solvers.logistic.likelihood import (
     unknowns_of,
 )
 
+ROUNDING = 1e-13  # a generous bound on the relative error of a sum over rows
 MOST_UNKNOWNS = 4096  # of a Hessian
 _DEPENDENT = 1e-11  # in counting degrees of freedom: the share of an unknown's curvature that must be new
 
@@ -93,6 +94,13 @@ def add_to_diagonal(hessian: Hessian, amount: float) -> None:
     for k in range(len(hessian.starts) - 1):
         for m in range(hessian.starts[k] + 1, hessian.starts[k + 1]):
             hessian.lower[m, m] += amount
+
+
+@inline
+def stiffen(hessian: Hessian) -> None:
+    """Keeps rounding from leaving a direction without curvature. It changes steps, but not the minimum."""
+    for m in range(hessian.starts[-1]):
+        hessian.lower[m, m] *= 1 + ROUNDING
 
 
 @helper

@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from riskcurve.contracts.family import Fits, Path
 from riskcurve.contracts.sets import Shape, Task, TrainingSets
+from riskcurve.solvers.descent import steps_taken
 from riskcurve.solvers.linear_family import LinearFamily
 from riskcurve.solvers.logistic.curvature import MOST_UNKNOWNS
 from riskcurve.solvers.logistic.fits import LogisticFits, outputs_for
@@ -35,8 +36,7 @@ class LogisticFamily(LinearFamily):
         gradient = 1.5e-10 * rows * outputs * (width + 16)
         predicting = 2e-10 * (rows + 500) * outputs * (path.size + 8) * (width / 4 + 10)
         if path.stopping is not None:
-            steps = min(int(path.steps.max()), path.stopping.patience + 300 if path.patient else 1 << 62)
-            return predicting + gradient * (steps + width / 10) * path.size / len(path.steps)
+            return predicting + gradient * (steps_taken(path) + width / 10)
         unknowns = outputs * min(width, rows)
         steps = 3 * (2 + unknowns / 8) if path.penalty else 6 + min(unknowns / 8, 20)
         return predicting + gradient * steps * (path.size * (4 if path.plain else 1) + 2)

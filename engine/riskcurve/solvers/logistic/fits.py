@@ -52,7 +52,7 @@ class LogisticFits(Fits):
 
     def coefficients(self) -> Floats:
         frame, (sets, width, outputs, size) = self._design.frame, self._coef.shape
-        coef = self._coef.reshape(sets, width, -1).copy()
+        coef: Floats = self._coef.reshape(sets, width, -1).copy()
         coef[:, 1:] *= frame.gain[..., None]
         coef[:, :1] -= frame.shift[:, None] @ coef[:, 1:]
         coef = self._basis.restore(coef).reshape(sets, width, outputs, size)

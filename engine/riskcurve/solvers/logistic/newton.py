@@ -15,12 +15,14 @@ from riskcurve.solvers.active_set import zeros
 from riskcurve.solvers.inverse_factor import backward, dot, forward
 from riskcurve.solvers.logistic.curvature import (
     MOST_UNKNOWNS,
+    ROUNDING,
     Hessian,
     add_to_diagonal,
     blank_hessian,
     choose,
     invert,
     measure,
+    stiffen,
 )
 from riskcurve.solvers.logistic.likelihood import (
     WEIGHT,
@@ -44,7 +46,6 @@ _TOLERANCE = 1e-15  # of the gain that is left after the last step
 _LAST_STEP, _LAST_NEWTON_STEP = 1e-11, 1e-9  # of that step's own gain
 _UNPENALISED_TOLERANCE = 1e-13
 _SMALL = 1e-4  # a step that the slope at its end can judge, which saves the logarithms
-ROUNDING = 1e-13  # of the objective
 _SEPARATED = 1e-4  # the loss, in units of the lightest row's weight, at which separable classes are left
 _LEAST_PIVOT = 2e-15
 _MOST_STEPS, _MEMORY = 5000, 12
@@ -212,7 +213,9 @@ def _factorise(problem: Problem, search: _Search, hessian: Hessian, ridge: float
         for u in range(j, outputs * width, width):
             for other in range(j, u + 1, width):
                 lower[u, other] += mean
-    add_to_diagonal(hessian, 2 * ridge)
+    if ridge:
+        add_to_diagonal(hessian, 2 * ridge)
+        stiffen(hessian)
     search.state[_FACTORED], search.state[_AGE], search.state[_SCALE] = 1.0, 0.0, 1.0
     lost = invert(hessian, _LEAST_PIVOT, search.factor, search.vectors[_HALF], search.vectors[_SPARE])
     return lost <= constant

@@ -1,6 +1,6 @@
 """Fits every ridge, lam and number of steps to problems that have the same terms and number of classes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -102,7 +102,9 @@ def _by_descent(design: Design, outputs: int, path: Path, ridges: Floats, lams: 
     order = np.argsort(path.steps)
     schedule = path.steps[order], order, (path.stopping.patience or 0) if design.monitor else 0
     z, labels = design.monitor or (design.z[:, :0], design.y[:, :0])
-    monitor = z.copy(), design.frame.shift, design.frame.gain, np.maximum(labels, 0), (labels >= 0) * 1.0
+    monitor = _rows(
+        replace(design, z=z.copy(), y=np.maximum(labels, 0), weights=np.where(labels < 0, 0.0, 1.0))
+    )
     found = Solution.blank(len(design), terms, outputs, len(lams) * len(order))
     runs = Runs(factors, factors > safe, ridges, lams, penalty, schedule)
     diverged = np.zeros(found.status.shape, np.bool_)

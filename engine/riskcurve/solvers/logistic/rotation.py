@@ -12,7 +12,7 @@ from riskcurve.arrays import Bools, Floats, Ints
 from riskcurve.data.scaling import scaling_of
 from riskcurve.solvers.design import Design
 from riskcurve.solvers.positive import EPSILON
-from riskcurve.solvers.triangular import inverse_cholesky
+from riskcurve.solvers.triangular import compress, inverse_cholesky
 
 _MOST_CONDITION = 1e7
 
@@ -56,9 +56,8 @@ def _from_gram(design: Design, floor: float) -> tuple[Bools, Floats]:
 def _from_rows(design: Design) -> Floats:
     """The rank is judged with each column in units of its own rounding error."""
     frame, terms = design.frame, design.z.shape[2]
-    values = design.rows()[..., :terms]
-    if values.shape[1] > terms:
-        values = np.linalg.qr(values, mode="r")
+    values = design.rows()
+    values = compress(values, terms) if values.shape[1] > terms else values[..., :terms]
     noise = np.linalg.norm(values, axis=1) * (1 if design.blur is None else 1 + design.blur)
     noise += np.sqrt(design.mass)[:, None] * np.abs(frame.shift) * frame.gain
     noise[~((noise > 0) & (noise < np.inf))] = 1.0

@@ -1,7 +1,7 @@
 """Minimises the sum of log losses + ridge |w|² + a penalty, by proximal Newton steps.
 
 Each step solves a quadratic model on the unknowns that are in use or want to be, with the solvers of least
-squares. A step that does not descend is tried again with more curvature, which keeps its zeros exact.
+squares. Where no share of a step descends, as with a penalty that jumps, the model gets more curvature.
 """
 
 import math
@@ -11,7 +11,15 @@ from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.matrices import add_scaled, row_dot
 from riskcurve.solvers import coordinate, elastic
 from riskcurve.solvers.active_set import read, workspace, zeros
-from riskcurve.solvers.logistic.curvature import MOST_UNKNOWNS, Hessian, blank_hessian, choose, measure
+from riskcurve.solvers.logistic.curvature import (
+    MOST_UNKNOWNS,
+    ROUNDING,
+    Hessian,
+    blank_hessian,
+    choose,
+    measure,
+    stiffen,
+)
 from riskcurve.solvers.logistic.likelihood import (
     Candidates,
     Objective,
@@ -25,13 +33,12 @@ from riskcurve.solvers.logistic.likelihood import (
     unknowns_of,
     write,
 )
-from riskcurve.solvers.logistic.newton import ROUNDING
 from riskcurve.solvers.proximal import CompiledPenalty, prox
 
 # As shares of the objective: the curvature along the last step, and what one coefficient may yet gain.
 _TOLERANCE, _OPTIMAL = 1e-14, 1e-11
-_NEAR = 1e-4  # after a step that small, the Hessian serves again
-_MOST_STEPS = 300
+_NEAR = 1e-4  # after a step that small, the Hessian serves once more
+_MOST_STEPS, _LEAST_SHARE = 150, 1e-4
 _FIRST_ENTRIES = 24  # unknowns that may enter at once, beyond as many as are in use
 
 _W, _GRADIENT, _TRIAL, _STEP, _MARKS, _PULL, _FOUND, _SPARE = range(8)
@@ -63,7 +70,7 @@ def sparse_paths(
 
 @kernel
 def _minimise(problem: Problem, objective: Objective, l1_share: float | None, vectors: Floats) -> bool:
-    w, trial, step, outputs = vectors[_W], vectors[_TRIAL], vectors[_STEP], len(problem.scores)
+    w, step, outputs = vectors[_W], vectors[_STEP], len(problem.scores)
     model, (penalty, ridge, lam) = vectors[_FOUND], objective
     hessian, pivots = blank_hessian(outputs, outputs), zeros(outputs, outputs)
     present, floor, near = penalised_loss(problem, objective, w, vectors[_GRADIENT]), 0.0, False
@@ -71,10 +78,12 @@ def _minimise(problem: Problem, objective: Objective, l1_share: float | None, ve
         count, bar, worst = _mark(problem, objective, vectors)
         if count > MOST_UNKNOWNS:
             break
-        if not (near and _covers(hessian, vectors[_MARKS], bar, count)):
+        fresh = not (near and _covers(hessian, vectors[_MARKS], bar, count))
+        if fresh:
             hessian, pivots = blank_hessian(count + 1, outputs), zeros(outputs, count)
             choose(problem, vectors[_MARKS], bar, hessian)
             measure(problem, floor, hessian)
+            stiffen(hessian)
             _eliminate_intercepts(hessian, pivots)
         _pose(problem, ridge, hessian, pivots, vectors, present)
         size = hessian.starts[-1]
@@ -90,21 +99,31 @@ def _minimise(problem: Problem, objective: Objective, l1_share: float | None, ve
             elastic.minimise(work, size, lam * l1_share / 2, ridge + lam * (1 - l1_share))
             model.fill(0.0)
             elastic.write(work, model)
-        bend = _take_step(hessian, pivots, vectors)
-        if bend <= _TOLERANCE * present and not bar:
-            add_scaled(step, 1.0, w)
-            return worst <= _OPTIMAL * present and not moves_far(problem, step)
-        found, near = (
-            penalised_loss(problem, objective, trial, vectors[_GRADIENT]),
-            bend < _NEAR * present and not floor,
-        )
-        if found <= present * (1 + ROUNDING):
-            add_scaled(step, 1.0, w)
-            present, floor = found, floor / 8 if floor * problem.squares[0] > 1e-3 * found else 0.0
-        else:
-            penalised_loss(problem, objective, w, vectors[_GRADIENT])
-            floor, near = max(8 * floor, 1e-2 * present / problem.squares[0]), False
+        bend = _whole_step(hessian, pivots, vectors)
+        if abs(bend) <= _TOLERANCE * present and not bar:
+            # Under a bounded penalty, separable classes still have no minimum.
+            far = moves_far(problem, step)
+            add_scaled(step, 0.0 if far else 1.0, w)
+            return worst <= _OPTIMAL * present and not (far and l1_share is None)
+        present, share = _search(problem, objective, vectors, present)
+        near = fresh and share == 1 and bend < _NEAR * present and not floor
+        floor = floor / 8 if share else max(8 * floor, 1e-4 * present / problem.squares[0])
     return False
+
+
+@helper
+def _search(problem: Problem, objective: Objective, vectors: Floats, present: float) -> tuple[float, float]:
+    """Takes as much of the step as descends. Returns the objective, and that share, which may be 0."""
+    w, trial, share = vectors[_W], vectors[_TRIAL], 1.0
+    while True:
+        for u in range(len(w)):
+            trial[u] = w[u] + share * vectors[_STEP, u] if share else w[u]
+        found = penalised_loss(problem, objective, trial, vectors[_GRADIENT])
+        if not share or found <= present * (1 + ROUNDING if share == 1 else 1 - ROUNDING):
+            for u in range(len(w)):
+                w[u] = trial[u]
+            return found, share
+        share = share / 3 if share > _LEAST_SHARE else 0.0
 
 
 @helper
@@ -198,8 +217,8 @@ def _pose(
 
 
 @helper
-def _take_step(hessian: Hessian, pivots: Floats, vectors: Floats) -> float:
-    """Fills the step and where it leads. Returns the curvature along it."""
+def _whole_step(hessian: Hessian, pivots: Floats, vectors: Floats) -> float:
+    """Fills the step. Returns the curvature along it."""
     members, count, change, bend = hessian.members, hessian.starts[-1], vectors[_SPARE], 0.0
     for m in range(count):
         change[m] = vectors[_FOUND, m] - vectors[_W, members[m]]
@@ -216,6 +235,4 @@ def _take_step(hessian: Hessian, pivots: Floats, vectors: Floats) -> float:
     vectors[_STEP].fill(0.0)
     for m in range(count):
         vectors[_STEP, members[m]] = change[m]
-    for u in range(vectors.shape[1]):
-        vectors[_TRIAL, u] = vectors[_W, u] + vectors[_STEP, u]
     return bend
