@@ -9,6 +9,8 @@ the diagonal, and the transpose of T is one tile of `turns`. `bands[i, d]` is B[
 
 import math
 
+import numpy as np
+
 from riskcurve.plugin import Floats, helper, lanes
 from riskcurve_plugins.families.kernels.tiles import (
     SIDE,
@@ -24,6 +26,8 @@ from riskcurve_plugins.families.kernels.tiles import (
     zeros,
 )
 
+# Numba would compile `rotate` once for each plain boolean.
+FORWARD, BACK = np.True_, np.False_
 WORK = 5  # the tall matrices that `reduce` needs
 
 
@@ -54,7 +58,7 @@ def reduce(a: Floats, negligible: float, turns: Floats, bands: Floats, work: Flo
 
 
 @helper
-def rotate(a: Floats, turns: Floats, forward: bool, x: Floats, work: Floats) -> None:
+def rotate(a: Floats, turns: Floats, forward: np.bool_, x: Floats, work: Floats) -> None:
     """Multiplies the tall x by Q' if `forward`, or else by Q. `work` is one tile."""
     for step in range(len(turns)):
         k, tile = step if forward else len(turns) - 1 - step, zeros()

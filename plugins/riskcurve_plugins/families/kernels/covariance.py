@@ -121,7 +121,7 @@ def _solve_path(reduction: Reduction, lams: Floats, right: Floats, out: Floats, 
     for s in range(sets):
         tiles, turns = reduction.tiles[s], reduction.turns[s, : reduction.reflections[s]]
         _spread(right[s], rotated)
-        band.rotate(tiles, turns, np.True_, rotated, spare)
+        band.rotate(tiles, turns, band.FORWARD, rotated, spare)
         for c in range(0, len(lams), SIDE):
             left = len(lams) - c
             lanes.store_some(log_det, (s, c), shifted.factorise(reduction.bands[s], lams[c:], factor), left)
@@ -129,7 +129,7 @@ def _solve_path(reduction: Reduction, lams: Floats, right: Floats, out: Floats, 
                 set_row(x, i, row(rotated, i))
             shifted.forward(factor, x)
             shifted.backward(factor, x)
-            band.rotate(tiles, turns, np.False_, x, spare)
+            band.rotate(tiles, turns, band.BACK, x, spare)
             for i in range(rows):
                 lanes.store_some(out, (s, i, c), row(x, i), left)
 

@@ -61,7 +61,7 @@ class GaussianProcess(Family):
     def seconds(self, path: Path, shape: Shape) -> float:
         rows, factors = shape.rows, path.size if path.size <= FEW_LAMS else 4
         entries = 1e-10 * rows * (rows / 2 + 256) * (6 + 0.5 * len(shape.columns) + 0.3 * path.size)
-        return 2e-6 + entries + 6e-12 * factors * rows**3
+        return 1e-5 + 1.5 * entries + 6e-12 * factors * rows**3
 
     def refits(self, path: Path, shape: Shape, splits: int) -> float:
         shortcut = _has_fixed_kernel(path) and shape.rows <= splits * _most_held(shape.rows, path.size)

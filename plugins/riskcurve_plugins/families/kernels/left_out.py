@@ -4,8 +4,6 @@ With G the inverse of K + lam I, the fit to all rows but F misses `y[F]` by the 
 `(G (y - mean))[F]`, where the mean is that of the other rows.
 """
 
-import numpy as np
-
 from riskcurve.plugin import Bools, Floats, Ints, helper, kernel, lanes
 from riskcurve_plugins.families.kernels import band, shifted
 from riskcurve_plugins.families.kernels.covariance import Reduction
@@ -50,7 +48,7 @@ def _turn_identity(tiles: Floats, turns: Floats, out: Floats, work: Floats) -> N
         clear(out[j])
         for r in range(SIDE):
             out[j, j, SIDE * r + r] = 1.0
-        band.rotate(tiles, turns, np.True_, out[j], work)
+        band.rotate(tiles, turns, band.FORWARD, out[j], work)
 
 
 @helper
