@@ -7,6 +7,12 @@ from importlib.resources import files
 from pathlib import Path
 
 COMMAND = str(Path(sys.executable).with_name("riskcurve"))
+# A child starts from its parent's peak memory, so the command gets a small parent of its own.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+"""
 
 
 def example(name):
@@ -19,6 +25,12 @@ def run_command(study, folder, *options):
 
 def call(words, **options):
     return subprocess.run(words, capture_output=True, text=True, check=True, **options)
+
+
+def peak_megabytes(words):
+    megabytes = int(call([sys.executable, "-c", PEAK_MEMORY, *words]).stdout) / 1e6
+    print(f"\n{megabytes:.0f} MB")
+    return megabytes
 
 
 def seconds(function, *arguments, **options):

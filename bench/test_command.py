@@ -3,15 +3,9 @@
 import os
 import sys
 
-from measuring import call, example, run_command, time_ratio
+from measuring import call, example, peak_megabytes, run_command, time_ratio
 
 DEMO = example("bias-variance")
-# A child starts from its parent's peak memory, so the command gets a small parent of its own.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-"""
 
 
 def test_a_small_study_takes_under_twice_the_imports(benchmark, tmp_path):
@@ -23,9 +17,7 @@ def test_a_small_study_takes_under_twice_the_imports(benchmark, tmp_path):
 def test_the_demo_needs_under_300_mb(tmp_path):
     demo = run_command(DEMO, tmp_path)
     call(demo)  # so that the kernels are compiled
-    megabytes = int(call([sys.executable, "-c", PEAK_MEMORY, *demo]).stdout) / 1e6
-    print(f"\n{megabytes:.0f} MB")
-    assert megabytes < 300
+    assert peak_megabytes(demo) < 300
 
 
 def test_the_first_run_says_that_it_compiles_and_takes_under_15_seconds(benchmark, tmp_path):

@@ -72,6 +72,7 @@ class FakePlan:
         self.replicates, self.cells, self.keep = replicates, cells, keep
         self.study = SimpleNamespace(precision=precision)
         self.state_bytes = 16 if replicates >= BLOCK else 0
+        self.seconds = np.full(cells, FakeCell.seconds)
         self.spans = []
         self.before_block = lambda cell, start: None
         dimensions = [Dimension("kind", np.array(["a", "ü"]), "kind of fit")]

@@ -138,3 +138,10 @@ def test_bad_input_is_status_2(words, mention):
     refused = CliRunner().invoke(commands, words)
     assert refused.exit_code == 2 and mention in refused.stderr and not refused.stdout
     assert [path.name for path in Path().iterdir()] == ["study.toml"]
+
+
+def test_a_dry_run_counts_the_work_and_writes_nothing():
+    said = CliRunner().invoke(commands, [*RUN[1:], "--dry-run", "--replicates", str(10**11)]).stdout
+    assert "cells       2\n" in said and "400,000,000,000\n" in said and "MB" in said
+    assert "hours" in said or "days" in said
+    assert [path.name for path in Path().iterdir()] == ["study.toml"]

@@ -9,6 +9,7 @@ import riskcurve
 from fake_plan import BLOCK, FakePlan, assert_same_bits, draws
 from riskcurve.errors import InputError
 from riskcurve.sweep import ledger, schedule
+from riskcurve.sweep.workers import Threads
 
 
 @pytest.fixture
@@ -20,7 +21,8 @@ def out(tmp_path):
 def restless(monkeypatch):
     """Saves after every task and changes cell after every block."""
     monkeypatch.setattr(ledger, "_SAVE_SECONDS", 0)
-    monkeypatch.setattr(schedule, "_TASK_SECONDS", 0)
+    monkeypatch.setattr(Threads, "task_seconds", 0)
+    monkeypatch.setattr(schedule, "_LEAST_TASK_SECONDS", 0)
     monkeypatch.setattr(schedule, "_FIRST_TURN_SECONDS", 1e-9)
 
 

@@ -30,10 +30,6 @@ class Cell:
     def seconds(self) -> float:
         return self.setup.seconds
 
-    @property
-    def fits(self) -> int:
-        return self.setup.fits
-
     def block_end(self, start: int) -> int:
         return self.setup.block_end(start)
 

@@ -169,9 +169,8 @@ class CellSetup:
         return max(min(wanted, schedule.power_of_two_below(BATCH_FLOATS / self.floats)), 1 + self.paired)
 
     def _enough(self, seconds: float) -> int:
-        return max(
-            schedule.power_of_two_below(seconds / self.seconds), 8 if self.seconds < _SMALL_SECONDS else 1
-        )
+        side_by_side = self.seconds < _SMALL_SECONDS and not self.study.holds_lock
+        return max(schedule.power_of_two_below(seconds / self.seconds), 8 if side_by_side else 1)
 
     def block_end(self, start: int) -> int:
         team = schedule.team_size(start) if any(map(self.by_teams, self.entries)) else 1 + self.paired

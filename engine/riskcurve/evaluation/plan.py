@@ -38,7 +38,8 @@ class Plan:
         first = self._setup(0)
         self.replicates = study.replicates or (10 if first.whole else 1000)
         self._extent = schema.Extent()
-        extra_floats = [self._survey(self._setup(index)) for index in range(self.cells)]
+        self.fits, self.seconds = 0, np.empty(self.cells)  # of one replicate: in all, and roughly by cell
+        extra_floats = [self._survey(index) for index in range(self.cells)]
         self.notes = [*study.data.source.notes(), *_skipped(first)]
         groups = tuple(schema.groups(study, self._extent, self.replicates))
         self.layout = Layout(schema.axis_dimensions(study.data.axes), groups, self._attributes(first))
@@ -65,9 +66,10 @@ class Plan:
         except SettingError as error:
             raise error.within("data") from None
 
-    def _survey(self, cell: CellSetup) -> int | None:
+    def _survey(self, index: int) -> int | None:
         """Checks a cell. Returns the numbers that its state has beyond the variables, if it has a state."""
-        _check(cell)
+        _check(cell := self._setup(index))
+        self.fits, self.seconds[index] = self.fits + cell.fits, cell.seconds
         self._extent.include(cell)
         first_block = cell.block_end(0)
         if self.replicates < first_block:

@@ -9,6 +9,7 @@ from riskcurve.arrays import Ints
 
 FIRST_CHECK = 1024
 _LARGEST_TEAM = 32
+_BLOCKS_A_SIZE, _MOST_GROWTH = 256, 8
 
 
 def power_of_two_below(number: float) -> int:
@@ -29,6 +30,10 @@ def team_starts(start: int, stop: int) -> Ints:
     return np.concatenate([np.array(early, np.int64), np.arange(start, stop, _LARGEST_TEAM)])
 
 
-def block_size(start: int, largest: int) -> int:
-    """Blocks end at every power of two from `FIRST_CHECK` up, where `precision` is checked."""
-    return min(largest, max(FIRST_CHECK, power_of_two_below(start)))
+def block_size(start: int, usual: int) -> int:
+    """Blocks end at every power of two from `FIRST_CHECK` up, where `precision` is checked.
+
+    Those of a long run grow beyond the usual size, so that one process can merge for a large cluster.
+    """
+    growth = min(power_of_two_below(start / (_BLOCKS_A_SIZE * usual)), _MOST_GROWTH)
+    return min(usual * growth, max(FIRST_CHECK, power_of_two_below(start)))

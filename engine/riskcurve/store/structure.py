@@ -52,14 +52,16 @@ def check_room(size: int, path: Path) -> None:
     advice = "Use fewer cells or candidates, or keep less."
     if size > MAX_FILE_BYTES:
         raise InputError(
-            f"{path} would take {_in_words(size)}; the limit is {_in_words(MAX_FILE_BYTES)}. {advice}"
+            f"{path} would take {size_in_words(size)}; the limit is {size_in_words(MAX_FILE_BYTES)}. {advice}"
         )
     if size > (free := shutil.disk_usage(path.parent).free):
-        raise RunError(f"{path} would take {_in_words(size)}; the disk has {_in_words(free)} free. {advice}")
+        raise RunError(
+            f"{path} would take {size_in_words(size)}; the disk has {size_in_words(free)} free. {advice}"
+        )
 
 
-def _in_words(size: int) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 10**9 else f"{size / 1e6:.1f} MB"
+def size_in_words(size: int) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 10**9 else f"{max(size / 1e6, 0.1):.1f} MB"
 
 
 def lay_out(path: Path, layout: Layout, state_bytes: int) -> None:

@@ -49,7 +49,8 @@ def open_store(
     draft = path.with_name(f".{path.name}.draft")
     with sole_writer(path), _disk_errors(output), contextlib.ExitStack() as cleanup:
         cleanup.callback(draft.unlink, missing_ok=True)
-        fresh = overwrite or not path.exists()
+        existed = path.exists()
+        fresh = overwrite or not existed
         if not fresh and _replicates_asked(output, layout, replicates) == replicates:
             store = Store(cleanup.enter_context(_open_values(output, layout, "r+b")), path, None)
         else:
@@ -62,7 +63,7 @@ def open_store(
         try:
             yield store
         except InputError:
-            if fresh and store.published:
+            if not existed and store.published:
                 path.unlink(missing_ok=True)
             raise
 

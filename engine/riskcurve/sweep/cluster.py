@@ -2,9 +2,10 @@
 
 import contextlib
 import itertools
+import logging
 import time
 from collections.abc import Sequence
-from concurrent.futures import CancelledError, Future, InvalidStateError
+from concurrent.futures import Future
 from typing import Any
 
 from riskcurve.errors import InputError, RunError
@@ -13,6 +14,8 @@ from riskcurve.sweep.workers import Outcome, Span
 
 _CONNECT_SECONDS = 10
 _RECOUNT_SECONDS = 2.0
+# Tasks lengthen with the cluster, so that the client never handles more than it can in a second.
+_LEAST_TASK_SECONDS, _SECONDS_A_WORKER = 0.4, 0.005
 
 
 class Cluster:
@@ -26,6 +29,8 @@ class Cluster:
         self._job = self._client.submit(Job, job.name, job.contents, key=f"study-{job.name}")
         self._pending: dict[Any, Future[Outcome]] = {}
         self._count, self._recount_at = 1, 0.0
+        if not self._client.nthreads():
+            logging.getLogger("riskcurve").warning("Waiting for a worker to join the cluster.")
 
     @property
     def count(self) -> int:
@@ -34,6 +39,10 @@ class Cluster:
                 self._count = max(sum(self._client.nthreads().values()), 1)
             self._recount_at = time.monotonic() + _RECOUNT_SECONDS
         return self._count
+
+    @property
+    def task_seconds(self) -> float:
+        return max(_LEAST_TASK_SECONDS, _SECONDS_A_WORKER * self._count)
 
     def submit(self, spans: Sequence[Span]) -> Future[Outcome]:
         future: Future[Outcome] = Future()
@@ -49,18 +58,17 @@ class Cluster:
 
     def _fetch(self, remote: Any) -> None:
         future = self._pending.pop(remote, None)
-        with contextlib.suppress(InvalidStateError):
-            if future is not None:
-                try:
-                    future.set_result(remote.result())
-                except (Exception, CancelledError) as error:
-                    future.set_exception(_explained(error))
+        if future is not None:
+            try:
+                future.set_result(remote.result())
+            except Exception as error:
+                future.set_exception(_explained(error))
 
 
 def _explained(error: BaseException) -> BaseException:
     if isinstance(error, InputError | RunError | MemoryError):
         return error
-    return RunError(f"the cluster lost a task ({type(error).__name__}: {error}). Run again to resume.")
+    return RunError(f"a task failed on the cluster ({type(error).__name__}: {error}). Run again to resume.")
 
 
 def _connect(address: str) -> Any:

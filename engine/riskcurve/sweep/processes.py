@@ -19,14 +19,12 @@ _job: Job  # in a worker
 class Processes:
     """A thread works until the first process is ready, so a short run never waits for one."""
 
+    task_seconds = 0.1
+
     def __init__(self, job: Job, count: int) -> None:
-        self._count, self._meanwhile = count, Threads(1)
+        self.count, self._meanwhile = count, Threads(1)
         self._pool = ProcessPoolExecutor(count, initializer=_start, initargs=(pickle.dumps(job), os.getpid()))
         self._ready: Future[Outcome] | None = None
-
-    @property
-    def count(self) -> int:
-        return self._count
 
     def submit(self, spans: Sequence[Span]) -> Future[Outcome]:
         self._ready = self._ready or self._pool.submit(_run, [])

@@ -56,7 +56,7 @@ class _Sweep:
     def advance(self) -> bool:
         """Tops up the workers and waits a moment for the oldest task. False once there is no more work."""
         while len(self._in_flight) < _TASKS_A_WORKER * self._workers.count:
-            if not (task := self._schedule.next_task()):
+            if not (task := self._schedule.next_task(self._workers)):
                 break
             self._in_flight.append((task, self._workers.submit(task.spans)))
         if not self._in_flight:

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from riskcurve.evaluation.plan import Plan
 from riskcurve.sweep.ledger import Ledger
-from riskcurve.sweep.workers import Span
+from riskcurve.sweep.workers import Span, Workers
 
-_TASK_SECONDS = 0.05
-_TASK_BLOCKS = 64
+_LEAST_TASK_SECONDS = 0.02
+_TASK_BLOCKS = 256
 _TASK_BYTES = 1 << 22  # of tallies that wait to be merged
 _BLOCK_SECONDS = 2e-4  # what a block costs however few its replicates
 _FIRST_TURN_SECONDS = 0.25
@@ -27,14 +27,18 @@ class Schedule:
         self._ledger = ledger
         self._most_spans = min(max(1, _TASK_BYTES // ledger.tally_bytes), _TASK_BLOCKS)
         self._pace = 4.0  # real seconds to a rough one; tasks start small
+        self._left = float(plan.seconds.mean()) * (plan.cells * plan.replicates - ledger.settled)
         self._spans = self._turns()
 
-    def next_task(self) -> Task | None:
+    def next_task(self, workers: Workers) -> Task | None:
         spans, total = [], 0.0
+        # Tasks shorten towards the end, so that the workers finish together.
+        seconds = min(workers.task_seconds, self._left * self._pace / (2 * workers.count))
         for span, cost in self._spans:
             spans.append(span)
             total += cost
-            if total * self._pace >= _TASK_SECONDS or len(spans) == self._most_spans:
+            self._left -= (span.stop - span.start) * span.cell.seconds
+            if total * self._pace >= max(seconds, _LEAST_TASK_SECONDS) or len(spans) == self._most_spans:
                 break
         return Task(spans, total) if spans else None
 

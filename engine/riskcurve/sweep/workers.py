@@ -30,6 +30,10 @@ class Workers(Protocol):
     def count(self) -> int:
         """How many tasks can run at once."""
 
+    @property
+    def task_seconds(self) -> float:
+        """How long a task must be for the cost of sending it not to matter."""
+
     def submit(self, spans: Sequence[Span]) -> Future[Outcome]: ...
 
     def close(self) -> None:
@@ -44,6 +48,8 @@ def run_task(spans: Sequence[Span], cancelled: threading.Event) -> Outcome:
 
 class Threads:
     """Even one thread is a worker, since a long kernel on the main thread would hold up Ctrl-C."""
+
+    task_seconds = 0.05
 
     def __init__(self, count: int) -> None:
         self.count = count
