@@ -2,32 +2,40 @@
 
 import json
 import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import h5py
 import numpy as np
 
+from riskcurve.analysis.text import Label as Label
 from riskcurve.arrays import Array, Ints
 
-Label = int | float | bool | str
 Point = tuple[int, ...]  # an index along each of some axes
 
 
 class Axis:
-    def __init__(self, scale: h5py.Dataset) -> None:
+    """A dimension, cut to the indices that `kept` gives under its name."""
+
+    def __init__(self, scale: h5py.Dataset, kept: Mapping[str, Ints] | None = None) -> None:
         self._scale = scale
         self.name: str = scale.attrs["NAME"].decode()
-        self.size = len(scale)
+        self.kept: Ints | slice = (kept or {}).get(self.name, slice(None))
+        self.size = len(scale if isinstance(self.kept, slice) else self.kept)
+
+    @property
+    def whole(self) -> bool:
+        return self.size == len(self._scale)
 
     @cached_property
     def values(self) -> Array:
-        return np.asarray(self._scale)
+        return np.asarray(self._scale)[self.kept]
 
     @cached_property
     def simplicity(self) -> Ints:
         """The rank of each value; 0 is the simplest."""
-        return np.array(json.loads(self._scale.attrs["simplicity"]))
+        return np.array(json.loads(self._scale.attrs["simplicity"]))[self.kept]
 
     @property
     def numeric(self) -> bool:
@@ -75,6 +83,30 @@ class Grid:
         places = zip(self.axes, np.unravel_index(numbers, self.shape), strict=True)
         ranks = [axis.simplicity[place] for axis, place in places]
         return int(numbers[np.lexsort(ranks[::-1])[0]])
+
+
+class View:
+    """A stored variable within a slice. Only what is asked for is read."""
+
+    def __init__(self, dataset: h5py.Dataset, kept: Mapping[str, Ints]) -> None:
+        self.dataset = dataset
+        self.axes = tuple(Axis(dimension[0], kept) for dimension in dataset.dims)
+
+    def read(self, at: Mapping[str, int | slice] | None = None) -> Array:
+        """`at` indexes dimensions by name, counting within the slice. Names of others are ignored."""
+        places = [(axis.kept, (at or {}).get(axis.name, slice(None))) for axis in self.axes]
+        return _read(self.dataset, [own if isinstance(kept, slice) else kept[own] for kept, own in places])
+
+
+def _read(dataset: h5py.Dataset, index: Sequence[int | slice | Ints]) -> Array:
+    """Every combination of the indices. HDF5 takes one list at a time."""
+    lists = [position for position, each in enumerate(index) if isinstance(each, np.ndarray)]
+    if len(lists) < 2:
+        return np.asarray(dataset[tuple(index)])
+    first = lists[0]
+    before, after = index[:first], index[first + 1 :]
+    parts = [_read(dataset, [*before, place, *after]) for place in np.asarray(index[first])]
+    return np.stack(parts, axis=sum(isinstance(each, slice) for each in before))
 
 
 def spread(count: int, limit: int) -> Ints:

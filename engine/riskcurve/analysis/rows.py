@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcurve.analysis.axes import Grid, Label, Point, spread
-from riskcurve.analysis.findings import Finding
+from riskcurve.analysis.picks import Picks
 from riskcurve.analysis.stored import Figure, Measure, StoredModel, finite
 from riskcurve.arrays import Ints
 
@@ -25,9 +25,7 @@ class Row:
     figures: dict[str, Figure]  # by path within the model: "risk", "cv10/error"
 
 
-def rows(
-    model: StoredModel, cell: Point, finding: Finding | None, limit: int, finite_data: bool
-) -> list[Row]:
+def rows(model: StoredModel, cell: Point, finding: Picks | None, limit: int, finite_data: bool) -> list[Row]:
     """Up to `limit` evenly spaced candidates, and those that the finding names."""
     grid = model.candidates
     best = finding.best.number if finding else None

@@ -1,6 +1,7 @@
 """All that `show` says of a result file, as plain data."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,8 +9,10 @@ import numpy as np
 
 from riskcurve.analysis.axes import Grid, Point, spread
 from riskcurve.analysis.choices import Choice, among_models, within_model
-from riskcurve.analysis.findings import Finding, criterion, find
+from riskcurve.analysis.findings.finding import Finding
+from riskcurve.analysis.picks import Picks, criterion, find
 from riskcurve.analysis.rows import Row, rows
+from riskcurve.analysis.slicing import choose
 from riskcurve.analysis.stored import StoredModel
 from riskcurve.store.format import DONE, FAILED, MESSAGE, REASON, StopReason
 from riskcurve.store.reading import open_result
@@ -37,7 +40,7 @@ class ModelSummary:
     candidates: int
     best_by: str | None
     rows: list[Row]
-    findings: list[Finding]
+    findings: list[Picks]
     choices: list[Choice]
     troubles: list[Trouble]
 
@@ -56,10 +59,18 @@ class Summary:
     stop_reasons: dict[str, int]
     models: list[ModelSummary]
     selection: list[Choice]  # among the models
+    findings: list[Finding]
 
 
-def summarise(path: Path) -> Summary:
+def findings(path: Path, select: Iterable[str] = ()) -> list[Finding]:
+    """A result's conclusions, the most important first. `select` holds NAME=VALUE words."""
+    return summarise(path, select).findings
+
+
+def summarise(path: Path, select: Iterable[str] = ()) -> Summary:
+    """The findings, and the figures behind them. `tables.tables` lays the figures out."""
     with open_result(path) as file:
+        choose(file, select)
         done, reasons = np.asarray(file[DONE]), np.asarray(file[REASON].asstr()[()])
         models = [StoredModel(node, done.ndim) for node in file.values() if "family" in node.attrs]
         finite_data = any("test_se" in model.group for model in models)
@@ -79,6 +90,7 @@ def summarise(path: Path) -> Summary:
             stop_reasons={reason.value: int((reasons == reason.value).sum()) for reason in StopReason},
             models=[_model(model, cells, finite_data) for model in models],
             selection=[choice for cell in cells for choice in among_models(selection, cell, finite_data)],
+            findings=[],
         )
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from riskcurve.analysis import wording
 from riskcurve.analysis.choices import Choice
@@ -13,6 +14,32 @@ from riskcurve.analysis.text import printable
 _BEST, _ADEQUATE = "*", "+"
 
 
+@dataclass(frozen=True)
+class Table:
+    """Plain text, rounded for reading. It may hold the user's names: escape it."""
+
+    title: str
+    model: str | None
+    headings: list[str]
+    rows: list[list[str]]
+    keys: int  # so many columns name the row, and the rest hold its figures
+    marks: list[str]  # for each row: "best", "adequate" or ""
+    notes: list[str]
+
+
+def tables(summary: Summary) -> list[Table]:
+    """Each model's candidates and choices, then the choice among models. `legend` explains them."""
+    found = []
+    for model in summary.models:
+        if rows := model.rows:
+            keys = label_columns([row.cell | row.candidate for row in rows])
+            columns = [*keys, *figure_columns([row.figures for row in rows])]
+            headings, *lines = ([" ".join(x.split()) for x in line] for line in zip(*columns, strict=True))
+            marks = ["best" if row.best else "adequate" if row.simplest_adequate else "" for row in rows]
+            found.append(Table(model.name, model.name, headings, lines, len(keys), marks, []))
+    return found
+
+
 def render(summary: Summary, *, with_notes: bool = True) -> str:
     lines = [*(summary.notes if with_notes else ()), wording.headline(summary)]
     for model in summary.models:
@@ -21,7 +48,7 @@ def render(summary: Summary, *, with_notes: bool = True) -> str:
     if summary.selection:
         lines += ["", "Choosing among the models", *_choices(summary.selection)]
     if any(model.rows for model in summary.models):
-        lines += ["", *_legend(summary)]
+        lines += ["", *legend(summary)]
     return "\n".join(printable(line.rstrip()) for line in lines)
 
 
@@ -71,7 +98,7 @@ def _choices(choices: list[Choice]) -> Iterator[str]:
     return table(keys, values, [None] * len(choices))
 
 
-def _legend(summary: Summary) -> Iterator[str]:
+def legend(summary: Summary) -> Iterator[str]:
     if summary.finite_data:
         yield "± is one standard error from the finite held-out rows; more replicates do not cut it."
     else:

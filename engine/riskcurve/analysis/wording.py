@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from riskcurve.analysis.axes import Label
-from riskcurve.analysis.findings import Finding, Pick
+from riskcurve.analysis.picks import Pick, Picks
 from riskcurve.analysis.stored import Figure
 from riskcurve.analysis.summary import Summary, Trouble
 from riskcurve.analysis.text import printable
@@ -44,11 +44,11 @@ def headline(summary: Summary) -> str:
     return line
 
 
-def best(finding: Finding, by: str) -> str:
+def best(finding: Picks, by: str) -> str:
     return f"Best{_in_cell(finding)}: {_pick(finding.best, by)}."
 
 
-def simplest_adequate(finding: Finding, by: str) -> str | None:
+def simplest_adequate(finding: Picks, by: str) -> str | None:
     pick, margin = finding.simplest_adequate, finding.margin
     if pick is None or margin is None:
         return None
@@ -56,7 +56,7 @@ def simplest_adequate(finding: Finding, by: str) -> str | None:
     return f"Simplest adequate{_in_cell(finding)}: {_pick(pick, by)}, within {basis} ({margin.value:.2g})."
 
 
-def edges(finding: Finding) -> Iterator[str]:
+def edges(finding: Picks) -> Iterator[str]:
     for edge in finding.edges:
         yield f"The best lies on the edge of its grid, at the {edge.end} {edge.axis}. Try a wider grid."
 
@@ -105,7 +105,7 @@ def _pick(pick: Pick, by: str) -> str:
     return f"{_settings(pick.candidate)} ({heading(by)} {plain(pick.value)})"
 
 
-def _in_cell(finding: Finding) -> str:
+def _in_cell(finding: Picks) -> str:
     return f" at {_settings(finding.cell)}" if finding.cell else ""
 
 

@@ -41,7 +41,7 @@ class Edge:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Picks:
     cell: dict[str, Label]
     best: Pick
     edges: list[Edge]  # of the grid, that the best lies on
@@ -56,7 +56,7 @@ def criterion(model: StoredModel, cells: Sequence[Point]) -> Measure | None:
     return next(known, None)
 
 
-def find(model: StoredModel, by: Measure, cell: Point) -> Finding | None:
+def find(model: StoredModel, by: Measure, cell: Point) -> Picks | None:
     """None where there is nothing to choose between."""
     grid, values = model.candidates, model.read(by, cell)
     if grid.size == 1 or not np.isfinite(values).any():
@@ -72,7 +72,7 @@ def find(model: StoredModel, by: Measure, cell: Point) -> Finding | None:
     # A score is not in the units of the loss, so no margin applies to it.
     margins = () if by.name == "score" else _margins(model, cell, best)
     margin = next((margin for margin in margins if math.isfinite(margin.value)), None)
-    return Finding(
+    return Picks(
         cell=model.cells.labels(cell),
         best=best,
         edges=list(_edges(grid, grid.point(best.number), values <= bar)),
