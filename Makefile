@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test bench
+.PHONY: docs demo test bench
 
 demo: .venv/installed
 	mkdir -p demo
@@ -14,6 +14,9 @@ test: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n auto
+
+docs: .venv/installed
+	$(BIN)/python scripts/reference.py
 
 bench: .venv/installed-dev
 	$(BIN)/pytest bench

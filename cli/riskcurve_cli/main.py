@@ -8,6 +8,7 @@ from riskcurve.analysis.text import printable
 from riskcurve.errors import InputError, RunError
 from riskcurve_cli import process
 from riskcurve_cli.example import example
+from riskcurve_cli.plugins import plugins
 from riskcurve_cli.run import run
 from riskcurve_cli.show import show
 
@@ -31,7 +32,9 @@ class _Commands(click.Group):
 
 
 @click.group(
-    cls=_Commands, commands=[run, show, example], context_settings={"help_option_names": ["-h", "--help"]}
+    cls=_Commands,
+    commands=[run, show, example, plugins],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="riskcurve", prog_name="riskcurve")
 def commands() -> None:

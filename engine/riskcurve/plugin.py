@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from riskcurve.arrays import Array, Bools, Floats, Ints
+from riskcurve.checks import check_plugin
 from riskcurve.compute import elementary, lanes, matrices
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.streams import Streams, shuffle
@@ -92,6 +93,7 @@ __all__ = [
     "Subsets",
     "Training",
     "TrainingSets",
+    "check_plugin",
     "elementary",
     "gaussian_block",
     "gaussian_kernel",

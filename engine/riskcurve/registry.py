@@ -76,6 +76,15 @@ def installed(kind: Kind) -> list[str]:
     return sorted({*_scan()[kind], *_unpackaged(kind)})
 
 
+def kinds_of(name: str, kind: Kind | None = None) -> list[Kind]:
+    """The kinds that have a plugin of this name, or only the given kind. Raises `InputError` if none does."""
+    known = {own: installed(own) for own in GROUPS if kind in (None, own)}
+    if found := [own for own, names in known.items() if name in names]:
+        return found
+    hint = suggest(name, (other for names in known.values() for other in names))
+    raise InputError(f"no {kind or 'plugin'} is named {name!r}. {hint}")
+
+
 def claims(kind: Kind, name: str) -> list[Claim]:
     """Every package that claims the name, riskcurve itself first. More than one is a clash."""
     found = [Claim(entry, *_package(entry.dist)) for entry in _scan()[kind].get(name, ())]

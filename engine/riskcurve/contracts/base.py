@@ -1,5 +1,6 @@
 """What every kind of plugin has: a version of the contract, and settings."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
 
@@ -33,4 +34,5 @@ class Plugin:
 
     api_version: ClassVar[int]
     Settings: ClassVar[type[Any]] = Settings
+    examples: ClassVar[Sequence[Mapping[str, Any]]] = ({},)  # settings to check it with, as in a study
     holds_lock: ClassVar[bool] = False  # whether it spends its time in Python: it then runs in processes

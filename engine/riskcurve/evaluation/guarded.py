@@ -46,10 +46,10 @@ class Guarded:
         shape = x.shape[1], self._sets.classes or 1
         if self.whole is not None:
             try:
-                return _predict(self.whole, x, (len(self._sets), *shape, self._path.size))
+                return predictions_of(self.whole, x, (len(self._sets), *shape, self._path.size))
             except Exception as error:
                 self._take_apart(error)
-        return self._each(lambda s, fits: _predict(fits, x[[s if len(x) > 1 else 0]], (1, *shape, 1)), shape)
+        return self._each(lambda s, fits: predictions_of(fits, x[[s if len(x) > 1 else 0]], (1, *shape, 1)), shape)
 
     def read(self, read: Callable[[Fits], Array | None], *shape: int) -> Floats:
         """(sets, *shape, candidates) of what `read` finds: 0 where that is None, and NaN without a fit."""
@@ -71,7 +71,7 @@ class Guarded:
     def _take_apart(self, error: Exception) -> None:
         _raise_if_fatal(error)
         self.whole = None
-        for c, path in enumerate(_candidates(self._path)):
+        for c, path in enumerate(candidates(self._path)):
             for s in range(len(self._sets)):
                 try:
                     self._apart[s, c] = self._fit(self._sets.take(slice(s, s + 1)), path)
@@ -95,7 +95,8 @@ class Guarded:
             self._message, self.trace = f"{type(error).__name__}: {error}", plugin_traceback(error)
 
 
-def _candidates(path: Path) -> Iterator[Path]:
+def candidates(path: Path) -> Iterator[Path]:
+    """Each candidate as a path of its own."""
     for values in itertools.product(*path.axes.values()):
         chosen = dict(zip(path.axes, values, strict=True))
         own = {name: value.item() for name, value in chosen.items() if name in vars(path.settings)}
@@ -108,9 +109,10 @@ def _padded(values: Array, shape: tuple[int, ...]) -> Array:
     return np.pad(values, (0, shape[0] - len(values))) if len(shape) == 1 else values
 
 
-def _predict(fits: Fits, x: Floats, shape: tuple[int, int, int, int]) -> Floats:
-    found, (sets, points, outputs, candidates) = fits.predict(x), shape
-    expected = (sets, points, candidates) if outputs == 1 else shape
+def predictions_of(fits: Fits, x: Floats, shape: tuple[int, int, int, int]) -> Floats:
+    """The predictions as (sets, points, outputs, candidates). Raises `ValueError` for any other shape."""
+    found, (sets, points, outputs, size) = fits.predict(x), shape
+    expected = (sets, points, size) if outputs == 1 else shape
     if np.shape(found) not in (shape, expected):
         raise ValueError(f"`predict` gave shape {np.shape(found)}, where {expected} was expected.")
     predictions = np.ascontiguousarray(found, np.float64).reshape(shape)

@@ -39,6 +39,10 @@ class Estimator(SimpleFamily):
     Settings = EstimatorSettings
     tasks = ("regression", "classification")
     takes = ("rows",)
+    examples = (
+        {"estimator": "sklearn.tree.ExtraTreeRegressor"},
+        {"estimator": "sklearn.naive_bayes.GaussianNB"},
+    )
 
     def fit(self, problem: Problem, settings: EstimatorSettings) -> Predictor:
         kind, params = _estimator_class(settings.estimator), settings.params

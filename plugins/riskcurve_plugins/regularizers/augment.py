@@ -52,6 +52,7 @@ class Augment(RowTransform):
 
     api_version = API_VERSION
     Settings = AugmentSettings
+    examples = ({"flip": True, "crop": 1, "rotate": [0, 20]},)
 
     def check(self, settings: AugmentSettings, shape: Shape) -> None:
         height, width, _ = _image_shape(settings, len(shape.columns))

@@ -48,6 +48,7 @@ class EarlyStopping(StoppingRule):
 
     api_version = API_VERSION
     Settings = EarlyStoppingSettings
+    examples = ({}, {"patience": 5})
 
     def stopping(self, settings: EarlyStoppingSettings) -> Stopping:
         return Stopping(settings.rate, settings.patience, settings.fraction or FRACTION)

@@ -99,6 +99,7 @@ class KFold(SplitScheme):
 
     api_version = API_VERSION
     Settings = KFoldSettings
+    examples = ({"repeats": [1, 2]}, {"shuffle": False}, {"fold_column": "fold"})
 
     def columns(self, settings: KFoldSettings) -> tuple[str, ...]:
         return () if settings.fold_column is None else (settings.fold_column,)

@@ -108,6 +108,7 @@ class Function(Source):
 
     api_version = API_VERSION
     Settings = FunctionSettings
+    examples = ({"truth": "sin(x)", "inputs": ["uniform", "normal", "grid"]}, {"probability": "x1 * x2"})
 
     def __init__(self) -> None:
         self.formula = functools.cache(Formula)

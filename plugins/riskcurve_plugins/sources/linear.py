@@ -92,6 +92,7 @@ class Linear(Source):
 
     api_version = API_VERSION
     Settings = LinearSettings
+    examples = ({"features": 3, "correlation": 0.5},)
 
     def __init__(self) -> None:
         self.signal = functools.cache(_Signal)

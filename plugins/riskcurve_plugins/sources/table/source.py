@@ -21,6 +21,10 @@ class Table(Source):
 
     api_version = API_VERSION
     Settings = TableSettings
+    examples = (
+        {"path": "example.csv", "target": "y"},
+        {"path": "example.csv", "target": "kind", "group_column": "site", "n": 6},
+    )
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
