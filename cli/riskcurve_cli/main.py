@@ -7,6 +7,7 @@ import click
 from riskcurve.analysis.text import printable
 from riskcurve.errors import InputError, RunError
 from riskcurve_cli import process
+from riskcurve_cli.diagnose import diagnose
 from riskcurve_cli.example import example
 from riskcurve_cli.plugins import plugins
 from riskcurve_cli.run import run
@@ -33,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, show, example, plugins],
+    commands=[run, show, diagnose, example, plugins],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="riskcurve", prog_name="riskcurve")

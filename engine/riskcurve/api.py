@@ -1,5 +1,6 @@
 """Running studies and reading results from Python."""
 
+import contextlib
 import logging
 import os
 import tempfile
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
+from riskcurve.diagnosis.answers import Diagnosis
 from riskcurve.store.reading import open_result
 
 
@@ -37,15 +39,44 @@ def run(
     from riskcurve.sweep.job import hold_libraries_to_one_thread
     from riskcurve.sweep.run import run_plan
 
-    # Once glibc has freed a block this large, it stops handing each batch's arrays back to the system.
-    np.empty(31 << 20, np.uint8)
+    _keep_freed_memory()
     plan = Plan(load_study(study, replicates=replicates, overrides=overrides, plugins=plugins))
-    for note in plan.notes:
-        logging.getLogger("riskcurve").warning(note)
+    _log(plan.notes)
     with hold_libraries_to_one_thread(), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
         path = Path(scratch, "result.h5") if output is None else Path(output)
         run_plan(plan, path, workers_for(plan, threads, scheduler), overwrite=overwrite)
         return load(path)
+
+
+def diagnose(
+    table: Any,
+    target: str,
+    output: str | os.PathLike[str] | None = None,
+    *,
+    loss: str | None = None,
+    seed: int = 0,
+    threads: int | None = None,
+    overwrite: bool = False,
+    **settings: Any,
+) -> Diagnosis:
+    """Says which model suits a table, how complex, how good, and whether more rows would help.
+
+    `table` is a path or a DataFrame, and `settings` are those of the `table` source, such as `drop`.
+    The folder `output` gets study.toml, result.h5 and report.html. With none, no file is kept.
+    """
+    from riskcurve.diagnosis.run import Request, run_diagnosis
+    from riskcurve.sweep.job import hold_libraries_to_one_thread
+
+    def watch(notes: Sequence[str], _: int) -> contextlib.nullcontext[None]:
+        _log(notes)
+        return contextlib.nullcontext()
+
+    _keep_freed_memory()
+    with hold_libraries_to_one_thread(), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
+        folder = Path(scratch if output is None else output)
+        request = Request(table, {"target": target, **settings}, folder, loss, seed, threads, overwrite)
+        result, answers = run_diagnosis(request, watch, with_report=output is not None)
+        return Diagnosis(answers, load(result))
 
 
 def load(path: str | os.PathLike[str]) -> xr.DataTree:
@@ -56,3 +87,13 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
         xr.open_datatree(stream, engine="h5netcdf") as tree,
     ):
         return tree.load()
+
+
+def _keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it stops handing each batch's arrays back to the system."""
+    np.empty(31 << 20, np.uint8)
+
+
+def _log(notes: Sequence[str]) -> None:
+    for note in notes:
+        logging.getLogger("riskcurve").warning(note)

@@ -1,0 +1,1 @@
+"""From a table and its target to a study, a result and four answers."""
