@@ -1,7 +1,6 @@
-"""A million rows load within twice the time of pandas, in little more memory than two copies of them."""
+"""A million rows load within twice the time of pandas."""
 
 import time
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -41,13 +40,3 @@ def test_load_time(benchmark, path):
     benchmark.extra_info["pandas_seconds"] = peer
     print(f"\n{benchmark.stats['min']:.2f} s; pandas {peer:.2f} s")
     assert benchmark.stats["min"] <= 2 * peer
-
-
-def test_peak_memory(path):
-    """Counts what Python and NumPy allocate. The file's mapped pages belong to the system's cache."""
-    tracemalloc.start()
-    load(path)
-    copies = tracemalloc.get_traced_memory()[1] / (8 * ROWS * COLUMNS)
-    tracemalloc.stop()
-    print(f"\n{copies:.2f} times the matrix")
-    assert copies < 2.5

@@ -29,9 +29,10 @@ def prepare() -> None:
 def keep_freed_memory() -> None:
     """Stops glibc from handing each batch's arrays back to the system, only to fault them in again."""
     if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+        libc = ctypes.CDLL(None)
+        libc.malloc_trim(0)  # what reading a table has left
+        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def leave(status: int | str | None) -> NoReturn:

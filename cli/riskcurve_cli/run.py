@@ -45,12 +45,12 @@ def run(
 
     if output is None and not dry_run:
         raise click.UsageError("Missing option '-o' / '--output'.")
-    process.keep_freed_memory()
     with contextlib.ExitStack() as feedback:
         progress = None
         if not quiet:
             feedback.enter_context(compile_notice())
         plan = Plan(load_study(study, replicates=replicates, overrides=overrides))
+        process.keep_freed_memory()
         for note in () if quiet else plan.notes:
             click.echo(printable(note))
         if dry_run or output is None:

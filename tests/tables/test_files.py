@@ -313,3 +313,10 @@ def test_any_cells_give_a_result_or_a_message(tmp_path_factory, separator, rows,
     test = saved(folder, "\n".join(lines[:1] + lines[2::2]), "test.csv") if tested else None
     path = saved(folder, "\n".join(lines[:1] + lines[1::2] if tested else lines))
     assert_result_or_message(path, test_path=test)
+
+
+def test_a_column_may_outgrow_its_room():
+    builder = cells.CellsBuilder(room=3)
+    for start in (0, 2, 4):
+        builder.add([str(start), "word"])
+    np.testing.assert_array_equal(builder.build().numbers, [0, np.nan, 2, np.nan, 4, np.nan])

@@ -13,6 +13,7 @@ from riskcurve.evaluation.guarded import Guarded
 
 # The most numbers that one step of a batch should hold.
 BATCH_FLOATS = 1 << 21
+_PART_FLOATS = 1 << 19
 
 
 @dataclass(frozen=True)
@@ -51,12 +52,19 @@ class Fitted:
 
         return self._join(predict, shape)
 
-    def predict_in_parts(self, x: Floats) -> Iterator[tuple[slice, Floats]]:
+    def lead_or_predict(self, x: Floats) -> Floats:
+        """Enough for the 0-1 loss: `Fits.lead` as the only output, where there is that shortcut."""
+        piece, found = self.pieces[0], None
+        if len(self.pieces) == 1 and self.sets.classes == 2 and piece.fits.whole and piece.scaling is None:
+            found = piece.fits.whole.lead(x)
+        return self.predict(x) if found is None else found[:, :, None]
+
+    def predict_in_parts(self, x: Floats, *, lead: bool = False) -> Iterator[tuple[slice, Floats]]:
         width = x.shape[2] + (self.sets.classes or 1) * self.path.size
-        step = max(BATCH_FLOATS // (len(self.sets) * width), 64)
+        step = max(_PART_FLOATS // (len(self.sets) * width), 256)
         for start in range(0, x.shape[1], step):
             points = slice(start, start + step)
-            yield points, self.predict(np.ascontiguousarray(x[:, points]))
+            yield points, (self.lead_or_predict if lead else self.predict)(np.ascontiguousarray(x[:, points]))
 
     def gather(self, read: Callable[[Fits], Array | None], *shape: int) -> Floats:
         """(sets, *shape, candidates) of what `read` finds in the family's fits, and 0 where there is none."""

@@ -30,6 +30,7 @@ def cross_validate(
         predictions = _predict_held(fitter, fitted, sets, part, numbers[start : start + step])
         y = sets.y[np.repeat(part.owner, np.diff(part.offsets)), part.held]
         sums.add(predictions, y, part.offsets, part.owner * repeats + part.repeat)
+        del predictions  # before the next are made
     if repeats == 1:
         return sums.mean(), sums.fold_se()
     return _over_repeats(sums, len(sets))

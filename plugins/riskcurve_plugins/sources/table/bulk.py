@@ -1,9 +1,11 @@
 """The fast way through a large text file: pandas parses it as its first rows suggest."""
 
 import io
+import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -15,10 +17,11 @@ from riskcurve_plugins.sources.table.numbers import decimal_marks
 from riskcurve_plugins.sources.table.words import MISSING
 
 PIECE_BYTES = 1 << 22
+_MOST_THREADS = 4
 
 
 class BulkReader:
-    """Its methods give None where pandas cannot split the file as it split the start."""
+    """It gives None where pandas cannot split the file as it split the start."""
 
     def __init__(self, start: Grid, encoding: str, decimal: str | None) -> None:
         self._start, self._encoding = start, encoding
@@ -27,46 +30,34 @@ class BulkReader:
         self._mark = marks.pop() if len(marks) == 1 else ""
         self._is_numeric = [_is_numeric(cells, self._mark) for cells in start.columns]
 
-    def read_whole(self, path: Path) -> Grid | None:
-        """A regular file, on every core."""
-        try:
-            frame = self._parse(path, self._first - 1)
-        except ValueError:
-            return None
-        check_size(self._start.label, *frame.shape)
-        columns = []
-        for numeric, (_, column) in zip(self._is_numeric, frame.items(), strict=True):
-            if numeric:
-                columns.append(Cells(column.to_numpy(), decimal=self._mark))
-            else:
-                columns.append(_add_text(CellsBuilder(), column).build())
-        return self._grid(columns)
-
-    def read_pieces(self, file: BinaryIO, split: Callable[[str], Iterable[Row]]) -> Grid | None:
-        """The rest of a file with a few odd rows, such as a total. `split` takes their pieces."""
+    def read(self, file: BinaryIO, split: Callable[[str], Iterable[Row]]) -> Grid | None:
+        """The rest of the file. `split` takes the pieces that hold an odd row, such as a total."""
         start, count = self._start, 0
-        builders = [CellsBuilder(self._mark * numeric) for numeric in self._is_numeric]
-        # An empty first row fixes the width, so that a longer row is an error.
-        blank = (start.separator * (len(builders) - 1) + "\n").encode()
-        for piece in _pieces(file, max(PIECE_BYTES, 4096 * len(builders))):
+        # Only the pages that are written take memory. A cell has a byte or more, unless its row is short.
+        room = os.fstat(file.fileno()).st_size // len(start.names) + 1
+        builders = [CellsBuilder(self._mark * numeric, room) for numeric in self._is_numeric]
+        for piece, parsed in _ahead(self._parse, _pieces(file, max(PIECE_BYTES, 4096 * len(builders)))):
             try:
-                count += self._add(builders, self._parse(io.BytesIO(blank + piece), 0)[1:])
+                count += self._add(builders, parsed.result())
             except (pd.errors.ParserError, UnicodeError):
                 return None
             except ValueError:
                 rows = split(piece.decode(self._encoding))
                 count += add_rows(builders, rows, start.label, self._first + count, start.separator)
             check_size(start.label, count, len(builders))
-        return self._grid([builder.build() for builder in builders])
+        columns = [builder.build() for builder in builders]
+        return replace(start, columns=columns, rows=np.arange(count) + self._first)
 
-    def _parse(self, source: Path | BinaryIO, skipped: int) -> Any:
+    def _parse(self, piece: bytes) -> Any:
         """A DataFrame. Raises ValueError for rows that need the careful reader."""
         separator, numeric = self._start.separator, self._is_numeric
+        # An empty first row fixes the width, so that a longer row is an error.
+        blank = (separator * (len(numeric) - 1) + "\n").encode()
         frame = pd.read_csv(
-            source,
+            io.BytesIO(blank + piece),
             sep=separator,
             header=None,
-            skiprows=skipped,
+            low_memory=False,
             encoding="utf-8" if self._encoding == "utf_8" else self._encoding,
             compression=None,
             decimal=self._mark or "\x01",  # with no mark known, only whole numbers pass
@@ -76,29 +67,31 @@ class BulkReader:
             skipinitialspace=not all(numeric),  # it matters before quotes only, and is slow
             skip_blank_lines=False,
         )
-        if frame.shape[1] != len(numeric):
-            raise ValueError("the first row is not as wide as the header")
         words = (word for j in frame if not numeric[j] for word in frame[j].cat.categories)
         if any(holds_rows(word, separator, len(numeric)) for word in words):
             raise ValueError("a quote is left open")
-        return frame
+        return frame[1:]
 
     def _add(self, builders: list[CellsBuilder], frame: Any) -> int:
         for builder, numeric, (_, column) in zip(builders, self._is_numeric, frame.items(), strict=True):
             if numeric:
                 builder.add_numbers(column.to_numpy())
             else:
-                _add_text(builder, column)
+                # A short row gives the code -1, which picks the last.
+                builder.add([*column.cat.categories, ""], column.cat.codes.to_numpy())
         return len(frame)
 
-    def _grid(self, columns: list[Cells]) -> Grid:
-        return replace(self._start, columns=columns, rows=np.arange(len(columns[0].numbers)) + self._first)
 
-
-def _add_text(builder: CellsBuilder, column: Any) -> CellsBuilder:
-    # A short row gives the code -1, which picks the last.
-    builder.add([*column.cat.categories, ""], column.cat.codes.to_numpy())
-    return builder
+def _ahead(parse: Callable[[bytes], Any], pieces: Iterable[bytes]) -> Iterator[tuple[bytes, Future[Any]]]:
+    """Parses a few pieces at once. The whole file in one call would take three times its memory."""
+    threads = min(os.cpu_count() or 1, _MOST_THREADS)
+    waiting: deque[tuple[bytes, Future[Any]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for piece in pieces:
+            waiting.append((piece, pool.submit(parse, piece)))
+            if len(waiting) > threads:
+                yield waiting.popleft()
+        yield from waiting
 
 
 def _is_numeric(cells: Cells, mark: str) -> bool:
@@ -110,7 +103,7 @@ def _is_numeric(cells: Cells, mark: str) -> bool:
 def _pieces(file: BinaryIO, size: int) -> Iterator[bytes]:
     """Runs of whole rows: a line break between quotes ends none."""
     while piece := file.read(size) + file.readline():
-        lines, quotes = [piece], piece.count(b'"')
+        lines, quotes = [piece], piece.count(b'"') if b'"' in piece else 0  # searching is faster
         while quotes % 2 and (line := file.readline()):
             lines.append(line)
             quotes += line.count(b'"')

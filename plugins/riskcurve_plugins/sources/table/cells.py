@@ -1,6 +1,8 @@
 """A table's cells, before anything is decided about them."""
 
+import io
 import math
+import mmap
 import re
 from array import array
 from collections.abc import Iterable, Sequence
@@ -61,14 +63,19 @@ class Cells:
 class CellsBuilder:
     """Gathers a column piece by piece, and keeps no text for its plain numbers."""
 
-    def __init__(self, decimal: str = "") -> None:
-        self._numbers = array("d")
+    def __init__(self, decimal: str = "", room: int = 0) -> None:
+        """Up to `room` numbers get pages of their own, which the system has back once they are freed."""
+        self._numbers = mmap.mmap(-1, 8 * room, mmap.MAP_PRIVATE) if room else io.BytesIO()
         self._codes = array("i")
         self._words: dict[str, int] = {}
         self._decimal = decimal
 
     def add_numbers(self, numbers: Floats) -> None:
-        self._numbers.frombytes(numbers.tobytes())
+        held = self._numbers
+        if isinstance(held, mmap.mmap) and held.tell() + numbers.nbytes > len(held):
+            self._numbers = io.BytesIO()
+            self._numbers.write(held[: held.tell()])
+        self._numbers.write(np.ascontiguousarray(numbers).data)
 
     def add(self, cells: Sequence[Cell], order: Array | None = None) -> None:
         """Adds `cells`, or else `cells[i]` for each i in `order`."""
@@ -85,7 +92,8 @@ class CellsBuilder:
         self.add_numbers(numbers[picked])
 
     def build(self) -> Cells:
-        numbers = np.frombuffer(self._numbers)
+        held = self._numbers.getbuffer() if isinstance(self._numbers, io.BytesIO) else self._numbers
+        numbers = np.frombuffer(held, count=self._numbers.tell() // 8)
         if not self._words:
             return Cells(numbers, decimal=self._decimal)
         self._pad_codes()
@@ -96,7 +104,7 @@ class CellsBuilder:
         return self._words.setdefault(word, len(self._words)) if word else -1
 
     def _pad_codes(self) -> None:
-        self._codes.extend(array("i", [-1]) * (len(self._numbers) - len(self._codes)))
+        self._codes.extend(array("i", [-1]) * (self._numbers.tell() // 8 - len(self._codes)))
 
 
 @dataclass(frozen=True)

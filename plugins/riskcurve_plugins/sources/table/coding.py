@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from riskcurve.plugin import Floats, InputError, Ints, SettingError
+from riskcurve.plugin import Array, Floats, InputError, Ints, SettingError
 from riskcurve_plugins.sources.table.cells import MAX_CELLS, MAX_COLUMNS
 from riskcurve_plugins.sources.table.columns import Column, levels_in
 from riskcurve_plugins.sources.table.words import quote
 
 MAX_LEVELS = 1_000
-_CELLS_AT_ONCE = 1 << 16  # columns are turned into rows within the cache
+_ROWS_AT_ONCE = 125_000
 
 
 class InputCoding:
@@ -20,32 +20,39 @@ class InputCoding:
         for column, levels in zip(columns, self.levels, strict=True):
             self.names += [column.name] if levels is None else [f"{column.name}={v}" for v in _coded(levels)]
 
-    def matrix(self, label: str, columns: Sequence[Column], rows: Ints) -> Floats:
-        """A level that the training table lacks is 0 in each of its column's inputs."""
+    def matrix(self, label: str, columns: list[Column], rows: Ints) -> Floats:
+        """A level that the training table lacks is 0 in each of its column's inputs.
+
+        Empties `columns` as it goes, so that a large table is never held twice.
+        """
         width = len(self.names)
         if width > MAX_COLUMNS or len(rows) * width > MAX_CELLS:
             raise InputError(
                 f"{label} gives {len(rows):,} rows of {width:,} inputs. The limits are {MAX_COLUMNS:,} "
                 f"inputs and {MAX_CELLS:,} numbers. Use `drop` on text columns that have many levels."
             )
-        places = [
-            None if levels is None else _places(column, _coded(levels))
-            for column, levels in zip(columns, self.levels, strict=True)
-        ]
-        x = np.empty((len(rows), width))
-        step = max(_CELLS_AT_ONCE // width, 256)
-        block = np.empty((width, min(step, len(rows))))
-        for start in range(0, len(rows), step):
-            j, part = 0, rows[start : start + step]
-            unbroken = part[-1] - part[0] < len(part)
-            for column, levels, place in zip(columns, self.levels, places, strict=True):
-                values = column.values[None, slice(part[0], part[-1] + 1) if unbroken else part]
-                if levels is not None and place is not None:
-                    values = place[values.astype(np.int64)] == np.arange(len(_coded(levels)))[:, None]
-                block[j : j + len(values), : len(part)] = values
-                j += len(values)
-            x[start : start + step] = block[:, : len(part)].T
+        x, j = np.empty((len(rows), width)), 0
+        parts = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(rows), _ROWS_AT_ONCE)]
+        # Each part first holds its columns one after another, so that memory is touched as it is freed.
+        for levels in self.levels:
+            values = _inputs(columns.pop(0), rows, levels)
+            for part in parts:
+                x[part].reshape(width, -1)[j : j + len(values)] = values[:, part]
+            j += len(values)
+        for part in parts:
+            x[part] = x[part].reshape(width, -1).T
         return x
+
+
+def _inputs(column: Column, rows: Ints, levels: list[str] | None) -> Array:
+    """(inputs, rows)"""
+    values = column.values[None] if len(rows) == len(column.values) else column.values[None, rows]
+    if levels is None:
+        return values
+    coded = _coded(levels)
+    return np.equal(
+        _match(column.levels or (), coded)[values.astype(np.int64)], np.arange(len(coded))[:, None]
+    )
 
 
 def classes_of(label: str, target: Column, rows: Ints, task: str | None) -> list[str]:
@@ -77,10 +84,6 @@ def places_in(column: Column, rows: Ints, known: Sequence[str]) -> Ints:
     """Each row's place among the known labels, or -1."""
     labels, codes = levels_in(column, rows)
     return _match(labels, known)[codes]
-
-
-def _places(column: Column, known: Sequence[str]) -> Ints:
-    return _match(column.levels or (), known)
 
 
 def _match(labels: Sequence[str], known: Sequence[str]) -> Ints:

@@ -63,9 +63,7 @@ def _read_large(path: Path, reading: Reading) -> Grid | None:
         next(itertools.islice(above, layout.header.row, None))
         file.seek(sum(map(len, lines[: above.line_num])))
         reader = BulkReader(start, encoding, reading.decimal)
-        return reader.read_whole(path) or reader.read_pieces(
-            file, lambda text: _whole_rows(io.StringIO(text, None), layout, path.name)
-        )
+        return reader.read(file, lambda text: _whole_rows(io.StringIO(text, None), layout, path.name))
     return None
 
 

@@ -25,7 +25,7 @@ class TableSample(Sample):
     def draw(self, seed: int, replicates: Ints) -> TrainingSets:
         data = self._data
         if self.whole:
-            origin = _for_each(np.arange(len(data.y)), len(replicates))
+            origin = _for_each(data.row_numbers, len(replicates))
             x, y = _for_each(data.x, len(replicates)), _for_each(data.y, len(replicates))
         else:
             origin = data.groups.draw(seed, replicates, self.shape.rows)

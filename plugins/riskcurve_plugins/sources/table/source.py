@@ -1,4 +1,4 @@
-"""The plugin: it reads each table once, and opens a sample of it for each cell."""
+"""The plugin: it reads a table, and opens a sample of it for each cell."""
 
 import hashlib
 import threading
@@ -9,11 +9,13 @@ from typing import Any
 from riskcurve.plugin import API_VERSION, Context, SettingError, Source, suggest
 from riskcurve_plugins.sources.table.dataset import Dataset
 from riskcurve_plugins.sources.table.formats import read_file, read_frame
+from riskcurve_plugins.sources.table.preparation import Preparation
 from riskcurve_plugins.sources.table.sample import TableSample
 from riskcurve_plugins.sources.table.settings import Reading, TableSettings
 from riskcurve_plugins.sources.table.sheet import Sheet
 
 _FINGERPRINTS = {"path": "table_sha256", "test_path": "test_table_sha256"}
+_KEPT_CELLS = 2_000_000  # a larger sheet is read again for other settings, rather than held
 
 
 class Table(Source):
@@ -29,7 +31,8 @@ class Table(Source):
     def __init__(self) -> None:
         self._lock = threading.Lock()
         # A DataFrame is known by its id, so it is held: no other can then take that id.
-        self._sheets: dict[Hashable, tuple[Sheet, Any]] = {}
+        self._frames: list[Any] = []
+        self._sheets: dict[Hashable, Sheet] = {}
         self._datasets: dict[Hashable, Dataset] = {}
         self._digests: dict[str, set[str]] = {}
         self._untested: set[int] = set()
@@ -38,9 +41,7 @@ class Table(Source):
         key = (context, *(_identity(value) for name, value in vars(settings).items() if name != "n"))
         with self._lock:
             if key not in self._datasets:
-                sheet = self._read("path", settings, context)
-                test = None if settings.test_path is None else self._read("test_path", settings, context)
-                self._datasets[key] = Dataset(sheet, test, settings, context.reserved)
+                self._datasets[key] = Dataset(lambda: self._prepare(settings, context))
             sample = TableSample(self._datasets[key], settings.n)
             if settings.n is not None and sample.test_x is None:
                 self._untested.add(settings.n)
@@ -57,25 +58,31 @@ class Table(Source):
     def fingerprints(self) -> Mapping[str, str]:
         return {name: _combined(digests) for name, digests in self._digests.items()}
 
+    def _prepare(self, settings: TableSettings, context: Context) -> Preparation:
+        sheet = self._read("path", settings, context)
+        test = None if settings.test_path is None else self._read("test_path", settings, context)
+        return Preparation(sheet, test, settings, context.reserved)
+
     def _read(self, setting: str, settings: TableSettings, context: Context) -> Sheet:
         location = getattr(settings, setting)
-        sheet = settings.sheet if setting == "path" else None
-        reading = Reading(settings.target, sheet, settings.decimal, settings.encoding)
+        name = settings.sheet if setting == "path" else None
+        reading = Reading(settings.target, name, settings.decimal, settings.encoding)
         key = (setting, context.folder, _identity(location), reading)
-        if key not in self._sheets:
-            if isinstance(location, str):
-                path = _existing_file(setting, context, location)
-                try:
-                    grid, digest = read_file(path, reading)
-                except OSError as error:
-                    raise SettingError(
-                        setting, f"cannot read {location}: {error.strerror or error}."
-                    ) from None
-            else:
-                grid, digest = read_frame(location, f"the {'test ' * (setting != 'path')}DataFrame")
-            self._sheets[key] = Sheet(grid, settings.decimal), location
-            self._digests.setdefault(_FINGERPRINTS[setting], set()).add(digest)
-        return self._sheets[key][0]
+        if key in self._sheets:
+            return self._sheets[key]
+        if isinstance(location, str):
+            try:
+                grid, digest = read_file(_existing_file(setting, context, location), reading)
+            except OSError as error:
+                raise SettingError(setting, f"cannot read {location}: {error.strerror or error}.") from None
+        else:
+            grid, digest = read_frame(location, f"the {'test ' * (setting != 'path')}DataFrame")
+            self._frames.append(location)
+        self._digests.setdefault(_FINGERPRINTS[setting], set()).add(digest)
+        sheet = Sheet(grid, settings.decimal)
+        if len(sheet.rows) * len(sheet.columns) <= _KEPT_CELLS:
+            self._sheets[key] = sheet
+        return sheet
 
 
 def _existing_file(setting: str, context: Context, location: str) -> Path:
