@@ -129,5 +129,7 @@ def _default(field: FieldInfo) -> str:
 
 
 def _number(value: float) -> str:
-    short = f"{value:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-    return f"{value:,}" if isinstance(value, int) and float(short) != value else short
+    """Round numbers of a million and more are written as 1e6."""
+    if value == round(value) and (abs(value) < 1e6 or float(f"{value:g}") != value):
+        return f"{round(value):,}"
+    return f"{value:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")

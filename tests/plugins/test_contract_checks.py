@@ -207,3 +207,8 @@ def test_refused_data_is_skipped_but_something_must_run():
     check_plugin(simple(lambda _, problem: np.ravel, check=one_column, columns=1))
     with pytest.raises(AssertionError, match=r"refuses all.*wrong width"):
         check_plugin(simple(lambda _, problem: np.ravel, check=one_column, columns=99))
+
+
+@pytest.mark.parametrize("estimator", ["dummy.DummyClassifier", "neighbors.KNeighborsClassifier"])
+def test_odd_but_sound_estimators_raise_no_alarm(estimator):
+    check_plugin("sklearn", {"estimator": f"sklearn.{estimator}"})

@@ -77,3 +77,9 @@ def test_a_convergence_warning_is_counted_and_a_bad_value_fails():
 def test_refusals(estimator, options, mention):
     with pytest.raises(riskcurve.InputError, match=mention):
         run(estimator, **options)
+
+
+def test_a_bad_value_fails_its_candidate_although_others_were_accepted():
+    model = {"family": "sklearn", "estimator": "sklearn.linear_model.Ridge", "params": {"alpha": [1, -1]}}
+    study = {"data": {"source": "linear", "features": 2, "n": 10}, "models": {"m": model}}
+    assert riskcurve.run(study, replicates=6, threads=1)["m/failed"].values.tolist() == [0, 1]

@@ -1,5 +1,6 @@
 """riskcurve plugins list, show, check and new."""
 
+import os
 import runpy
 import subprocess
 import sys
@@ -81,10 +82,9 @@ def test_a_new_package_passes_its_own_tests(install, kind):
 def test_new_packages_pass_strict_mypy(install, tmp_path):
     for kind in ("family", "regularizer"):
         plugins("new", f"a_{kind}", "--kind", kind)
-    files = tmp_path.glob("*/riskcurve_*/__init__.py")
-    words = [sys.executable, "-m", "mypy", "--follow-imports=silent", *map(str, files)]
-    words += ["--no-explicit-package-bases"]
-    checked = subprocess.run(words, cwd=ROOT, capture_output=True, text=True)
+    words = [sys.executable, "-m", "mypy", "-p", "riskcurve_a_family", "-p", "riskcurve_a_regularizer"]
+    env = os.environ | {"MYPYPATH": f"{tmp_path}/a_family:{tmp_path}/a_regularizer"}
+    checked = subprocess.run(words, cwd=ROOT, env=env, capture_output=True, text=True)
     assert checked.returncode == 0, checked.stdout
 
 

@@ -161,7 +161,9 @@ class FamilyCase(OnSets):
     def _weights(self) -> None:
         """Each row comes twice, with targets that disagree. Only the weights can say which is right."""
         sets, classes = self.sets, self.sets.classes
-        x, y = np.tile(sets.x, (1, 2, 1)), np.hstack([sets.y, (sets.y + 1) % classes if classes else -sets.y])
+        # Unequal classes, so that even the commonest class changes with the weights.
+        first = np.minimum(sets.y, sets.y[:, ::-1]) if classes else sets.y
+        x, y = np.tile(sets.x, (1, 2, 1)), np.hstack([first, classes - 1 - first])
         found = []
         for shares in ([0.875, 0.125], [0.125, 0.875]):
             weights = np.tile(np.repeat(shares, self._shape.rows), (SETS, 1))

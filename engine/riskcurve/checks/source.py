@@ -10,7 +10,7 @@ from riskcurve.checks import cases
 from riskcurve.checks.cases import EVERY, SETS, Batched, Case, Rule, require, require_array, require_close
 from riskcurve.checks.subject import Subject
 from riskcurve.compute.streams import Streams
-from riskcurve.contracts.source import ClassNoise, Context, Probe, Sample, Simulation
+from riskcurve.contracts.source import ClassNoise, Context, Population, Probe, Sample, Simulation, Source
 
 
 def source_cases(subject: Subject, example: Mapping[str, Any]) -> Iterator[Case]:
@@ -19,8 +19,12 @@ def source_cases(subject: Subject, example: Mapping[str, Any]) -> Iterator[Case]
 
 class SourceCase(Batched):
     def __init__(self, subject: Subject, settings: Any, label: str) -> None:
-        self._open = lambda: type(subject.plugin)().open(settings, Context(subject.folder))
-        self._population, self.label = self._open(), label
+        self._subject, self._settings, self.label = subject, settings, label
+        self._population = self._open()
+
+    def _open(self) -> Population:
+        source: Source = type(self._subject.plugin)()
+        return source.open(self._settings, Context(self._subject.folder))
 
     def rules(self) -> Iterator[Rule]:
         yield from super().rules()

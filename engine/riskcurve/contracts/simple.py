@@ -40,6 +40,11 @@ class Problem:
         """The only randomness that a fit may use."""
         return self._streams.generator(self._member)
 
+    @property
+    def seed(self) -> int:
+        """The same randomness as a number below 2³¹, for a library that takes a seed."""
+        return int(self._streams.keys[self._member]) >> 33
+
 
 class SimpleFamily(Family):
     """It may take "rows" and "ridge". Fits run in worker processes, since they hold the interpreter lock."""

@@ -140,7 +140,7 @@ def _bend(work: Work, objective: Objective, j: int, w: float, slope: float, know
     inverse = 1 / squares
     z = w + slope * inverse
     probe = math.copysign(_PROBE * (abs(z) + abs(w)), w)
-    moved = _prox(objective, z + probe, inverse) - _prox(objective, z, inverse)
+    moved = _prox(objective, z + probe, inverse) - w  # the sweep found that z leads to w
     bend = objective.ridge + squares * (probe / moved - 1)
     return known if abs(bend - known) <= 1e-3 * abs(known) + 1e-10 * squares else bend
 

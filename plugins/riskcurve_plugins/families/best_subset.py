@@ -26,6 +26,7 @@ class BestSubset(Linear):
     """Least squares on the columns that fit the training rows best."""
 
     path = ("terms", "ridge")
+    examples = ({"search": ["exact", "forward"]},)
     takes = ("ridge", "rows")
 
     class Settings(Linear.Settings):

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import sys
 import threading
 import warnings
 from importlib.metadata import packages_distributions, version
@@ -44,16 +45,23 @@ class Estimator(SimpleFamily):
         {"estimator": "sklearn.naive_bayes.GaussianNB"},
     )
 
+    def __init__(self) -> None:
+        # Settings that a fit has accepted. Validating them again costs a tenth of a small fit or more.
+        self._valid: set[str] = set()
+
     def fit(self, problem: Problem, settings: EstimatorSettings) -> Predictor:
         kind, params = _estimator_class(settings.estimator), settings.params
+        key = f"{settings.estimator}{params}"
+        config = sys.modules["sklearn"].config_context(skip_parameter_validation=key in self._valid)
         if "random_state" in _parameters(kind) and "random_state" not in params:
-            params = params | {"random_state": int(problem.rng.integers(2**31))}
+            params = params | {"random_state": problem.seed}
         estimator = kind(**params)
         weights = {"sample_weight": problem.weights.copy()} if (problem.weights != 1).any() else {}
-        with _WATCHING, warnings.catch_warnings(record=True) as raised:
+        with _WATCHING, config, warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always")
             # Copies, since some estimators write to their inputs.
             estimator.fit(problem.x.copy(), problem.y.copy(), **weights)
+        self._valid.add(key)
         problem.converged = not any(warning.category.__name__ == "ConvergenceWarning" for warning in raised)
         if problem.probabilities:
             return lambda x: estimator.predict_proba(x.copy())

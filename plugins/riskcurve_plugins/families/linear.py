@@ -23,6 +23,7 @@ class Linear(LinearFamily):
 
     api_version = API_VERSION
     path: ClassVar[Sequence[str]] = ("terms", *LinearFamily.PATH)
+    examples = ({"intercept": [True, False]},)
     random = False
     raw_inputs = True
 

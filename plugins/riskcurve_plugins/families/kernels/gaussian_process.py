@@ -40,6 +40,7 @@ class GaussianProcess(Family):
     takes = ("ridge", "rows")
     path = ("ridge",)
     random = False
+    examples = ({}, {"bandwidth": 1.5})  # only a fixed kernel has held-out predictions
 
     class Settings(FamilySettings):
         bandwidth: Annotated[float | None, Simpler("high")] = Field(

@@ -52,6 +52,7 @@ class SupportVectorMachine(Family):
     takes = ("ridge", "rows")
     path = ("ridge",)
     random = False
+    examples = ({"kernel": ["rbf", "linear", "polynomial"]},)
     probabilities = False
     raw_inputs = True
 

@@ -33,6 +33,7 @@ class NeuralNetwork(Family):
     tasks = ("regression", "classification")
     takes = ("ridge", "stopping", "rows")
     path = ("ridge", "steps")
+    examples = ({}, {"width": 3, "layers": 2, "activation": "relu", "batch": 16})
 
     class Settings(FamilySettings):
         standardize: bool = Field(
