@@ -3,6 +3,8 @@
 Every size is a power of two that divides its own start, so teams never straddle blocks.
 """
 
+import functools
+
 import numpy as np
 
 from riskcurve.arrays import Ints
@@ -21,6 +23,7 @@ def team_size(replicate: int) -> int:
     return min(max(power_of_two_below(replicate) // 8, 2), _LARGEST_TEAM)
 
 
+@functools.lru_cache(maxsize=64)  # every cell of a sweep asks for the same
 def team_starts(start: int, stop: int) -> Ints:
     """The first replicate of each team in a block."""
     early = []
