@@ -48,8 +48,21 @@ def _purity(targets, weights, rows):
     return Fraction(int(sums @ sums), int(weights[rows].sum()))
 
 
-def _best_split(x, targets, weights, rows, min_leaf):
-    """The gain, column and threshold. The first of equals wins."""
+def _scramble(code, word):
+    mixed = (code * 0x9E3779B97F4A7C15 + word) % 2**64
+    mixed = (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15 % 2**64
+    return mixed ^ mixed >> 32
+
+
+def _lots(x, weights, rows, level):
+    ranks = np.array([np.unique(column, return_inverse=True)[1] for column in x.T]).astype(object)
+    marks = weights.astype(object) @ (_scramble(_scramble(1, ranks).sum(axis=0), ranks).T >> 1)
+    nodes = _scramble(_scramble(marks // int(weights.sum()) >> 37, ranks[:, rows].min(axis=1)), level)
+    return [node ^ _scramble(node, j) >> 48 for j, node in enumerate(nodes)]
+
+
+def _best_split(x, targets, weights, rows, min_leaf, level):
+    """The gain, column and threshold. Of equals, the lowest lot wins, and then the first."""
     splits = []
     for j, column in enumerate(x.T if np.ptp(targets[rows], axis=0).any() else ()):
         values = np.unique(column[rows])
@@ -60,7 +73,8 @@ def _best_split(x, targets, weights, rows, min_leaf):
                     targets, weights, rows
                 )
                 splits.append((gain, j, threshold))
-    return max(splits, key=lambda split: split[0], default=None)
+    lots = _lots(x, weights, rows, level)
+    return max(splits, key=lambda split: (split[0], -lots[split[1]]), default=None)
 
 
 def tree(x, y, new, classes, weights, min_leaf, depth, leaves):
@@ -72,7 +86,7 @@ def tree(x, y, new, classes, weights, min_leaf, depth, leaves):
             rows,
             points,
             level,
-            None if level == depth else _best_split(x, targets, weights, rows, min_leaf),
+            None if level == depth else _best_split(x, targets, weights, rows, min_leaf, level),
         )
 
     grown = [leaf(np.ones(len(x), bool), np.ones(len(new), bool), 0)]

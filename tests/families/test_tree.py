@@ -86,3 +86,21 @@ def test_copies_that_share_a_rows_weight_count_as_that_row():
         TREE, np.tile(x, (7, 1)), np.tile(y, 7), new, 3, np.full(280, 1 / 7), min_leaf=[1, 3]
     )
     assert_array_equal(copied, twins.predict(TREE, x, y, new, 3, min_leaf=[1, 3]))
+
+
+@pytest.mark.parametrize("classes", [0, 3])
+@pytest.mark.parametrize("levels", [2, 5, 1000])
+def test_the_order_of_the_columns_changes_nothing(levels, classes):
+    x, y, new, _ = twins.gridded(0, 60, 8, levels, classes, False)
+    order, new = np.random.default_rng(0).permutation(8), np.tile(new, (30, 1))
+    new = np.random.default_rng(1).permuted(new, axis=0)
+    found = twins.predict(TREE, x[:, order], y, new[:, order], classes, min_leaf=[1, 2])
+    assert_allclose(found, twins.predict(TREE, x, y, new, classes, min_leaf=[1, 2]), atol=1e-13)
+
+
+def test_tied_columns_are_split_equally_often():
+    # Each column parts the classes perfectly, and each new point is high in one column.
+    y = np.tile(np.arange(12) % 2, (3000, 1))
+    x = np.random.default_rng(0).random((3000, 12, 3)) + 2 * y[..., None]
+    found = twins.fit(TREE, x, y, 2, min_leaf=[1]).predict(3 * np.eye(3)[None])
+    assert_allclose(found[:, :, 1, 0].mean(axis=0), 1 / 3, atol=0.03)

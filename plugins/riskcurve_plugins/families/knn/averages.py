@@ -6,9 +6,7 @@ import numpy as np
 
 from riskcurve.plugin import Array, Floats, Ints, helper, inline, kernel
 from riskcurve_plugins.families.knn.shortlist import last_tied
-from riskcurve_plugins.families.unsigned import at
-
-_MIX = np.uint64(0x9E3779B97F4A7C15)
+from riskcurve_plugins.families.unsigned import at, scramble
 
 
 class Ks(NamedTuple):
@@ -28,8 +26,7 @@ def number_points(bits: Array) -> tuple[Ints, Ints]:
     for i in range(size):
         code = np.uint64(0)
         for j in range(columns):
-            code = (code ^ bits[i, j] ^ (bits[i, j] >> np.uint64(32))) * _MIX
-            code ^= code >> np.uint64(32)
+            code = scramble(code, bits[i, j])
         slot = np.int64(code) & (slots - 1)
         while table[slot] >= 0 and not _same(bits[i], bits[firsts[table[slot]]]):
             slot = (slot + 1) & (slots - 1)

@@ -16,9 +16,9 @@ from riskcurve.plugin import (
     TrainingSets,
 )
 from riskcurve_plugins.families.ties import TIE
+from riskcurve_plugins.families.tree.entries import sorted_entries
 from riskcurve_plugins.families.tree.growth import Batch, Trees, grow
 from riskcurve_plugins.families.tree.nodes import NEVER, NODE, read_trees
-from riskcurve_plugins.families.tree.splits import sorted_entries
 
 _MOST = 10**12
 

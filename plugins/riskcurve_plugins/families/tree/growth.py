@@ -6,8 +6,10 @@ import numpy as np
 
 from riskcurve.plugin import Array, Floats, Ints, helper, inline, kernel
 from riskcurve_plugins.families.ties import TIE
+from riskcurve_plugins.families.tree.entries import row_of
+from riskcurve_plugins.families.tree.lots import mark_columns
 from riskcurve_plugins.families.tree.nodes import NEVER, NO_SPLIT
-from riskcurve_plugins.families.tree.splits import ROW, Rows, examine
+from riskcurve_plugins.families.tree.splits import Rows, examine
 from riskcurve_plugins.families.unsigned import at
 
 
@@ -43,6 +45,7 @@ def grow(batch: Batch, least: Floats, depths: Ints, leaves: int, trees: Trees) -
     entries, sides = np.empty((2, columns, size), np.int64), np.empty(size, np.uint8)
     work, counts = np.empty((3, size)), np.empty((2, trees.values.shape[2]))
     queue = np.empty(size + 1, np.int64)
+    row_marks, marks = np.empty(size, np.uint64), np.empty(columns, np.uint64)
     deepest = 0
     for depth in depths:
         deepest = max(deepest, depth)
@@ -50,7 +53,8 @@ def grow(batch: Batch, least: Floats, depths: Ints, leaves: int, trees: Trees) -
         for j in range(columns):
             for i in range(size):
                 entries[0, j, i] = batch.entries[s, j, i]
-        rows = Rows(batch.x[s], batch.y[s], batch.weights[s], least[s], work[2], work[:2], counts)
+        mark_columns(entries[0], batch.weights[s], row_marks, marks)
+        rows = Rows(batch.x[s], batch.y[s], batch.weights[s], least[s], work[2], work[:2], counts, marks)
         tree = _Tree(trees.nodes[s], trees.values[s], deepest, entries, sides)
         _add_node(rows, tree, np.int64(0), np.int64(0), size, np.int64(0))
         count = np.int64(1)
@@ -108,13 +112,13 @@ def _divide(rows: Rows, tree: _Tree, node: Any, count: Any) -> Any:
     start, middle, stop, depth = node.start, node.middle, node.stop, node.depth + 1
     source, target, chosen = tree.entries[1 - (depth & 1)], tree.entries[depth & 1], node.column
     for i in range(start, stop):
-        tree.sides[at(source[at(chosen), at(i)] & ROW)] = i >= middle
+        tree.sides[row_of(source[at(chosen), at(i)])] = i >= middle
     # Children that cannot be split need only know their rows.
     for j in range(len(source) if depth < tree.deepest and stop - start > 2 else 1):
         left, right = start, middle
         for i in range(start, stop):
             entry = source[j, at(i)]
-            side = np.int64(tree.sides[at(entry & ROW)])
+            side = np.int64(tree.sides[row_of(entry)])
             target[j, at(left + ((right - left) & -side))] = entry
             left += 1 - side
             right += side

@@ -1,18 +1,14 @@
-"""The best split of one node, from presorted columns.
-
-A sorted column holds entries: a row's number in the low half, and the rank of its value in the high half.
-"""
+"""The best split of one node, from presorted columns."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from riskcurve.plugin import Floats, Ints, helper, inline, kernel
+from riskcurve.plugin import Array, Floats, Ints, helper, inline
 from riskcurve_plugins.families.ties import ROUNDING, TIE
+from riskcurve_plugins.families.tree.entries import rank_of, row_of
+from riskcurve_plugins.families.tree.lots import lot
 from riskcurve_plugins.families.unsigned import at
-
-_HALF = 32
-ROW = (1 << _HALF) - 1
 
 
 class Rows(NamedTuple):
@@ -25,42 +21,26 @@ class Rows(NamedTuple):
     residuals: Floats  # weighted, about the mean of the row's latest node
     gains: Floats  # (2, rows): of each cut in the best column so far, and in the one being tried
     counts: Floats  # (2, classes): the weight of each class in the node, and left of the cut
-
-
-def sorted_entries(x: Floats) -> Ints:
-    """The entries of (sets, columns, rows) inputs. Values that are equal within rounding share a rank."""
-    order = np.argsort(x)
-    _add_ranks(x.reshape(-1, x.shape[2]), order.reshape(-1, x.shape[2]))
-    return order
-
-
-@kernel
-def _add_ranks(x: Floats, order: Ints) -> None:
-    for j in range(len(x)):
-        rank, last = 0, x[j, order[j, 0]]
-        for i in range(x.shape[1]):
-            value = x[j, at(order[j, i])]
-            rank += value - last > ROUNDING * abs(value)
-            order[j, i] |= rank << _HALF
-            last = value
+    marks: Array  # see `mark_columns`
 
 
 @helper
 def examine(rows: Rows, entries: Ints, node: Any, value: Floats, may_split: bool) -> None:
-    """Fills in a node's prediction and its best split. Ties go to the first column and the lowest cut."""
+    """Fills in a node's prediction and its best split. Ties go to the lowest lot, then the lowest cut."""
     own, classify = entries[0, node.start : node.stop], len(value) > 1
     mass, impurity = _count_classes(rows, own, value) if classify else _centre(rows, own, value)
     if not may_split or impurity <= 0 or len(own) < 2 or mass < 2 * rows.least:
         return
     tolerance = TIE * impurity + (ROUNDING * mass if classify else 0.0)
-    best, kept = -np.inf, 0
+    best, kept, best_lot = -np.inf, 0, np.uint64(0)
     for j in range(len(entries)):
         column, gains = entries[j, node.start : node.stop], rows.gains[1 - kept]
         gain = (
             _gini_gains(rows, column, mass, gains) if classify else _squared_gains(rows, column, mass, gains)
         )
-        if gain > best + tolerance:
-            best, kept, node.column = gain, 1 - kept, j
+        drawn = lot(rows.marks, j, column[0], node.depth)
+        if gain > best + (-tolerance if drawn < best_lot else tolerance):
+            best, kept, best_lot, node.column = gain, 1 - kept, drawn, j
     if best == -np.inf:
         return
     cut = 0
@@ -68,7 +48,7 @@ def examine(rows: Rows, entries: Ints, node: Any, value: Floats, may_split: bool
         cut += 1
     node.gain, node.middle = best if best > tolerance else 0.0, node.start + cut + 1
     x, column = rows.x[node.column], entries[node.column]
-    node.threshold = _midway(x[column[node.middle - 1] & ROW], x[column[node.middle] & ROW])
+    node.threshold = _midway(x[row_of(column[node.middle - 1])], x[row_of(column[node.middle])])
 
 
 @inline
@@ -81,14 +61,14 @@ def _midway(low: float, high: float) -> float:
 @inline
 def _centre(rows: Rows, entries: Ints, value: Floats) -> tuple[float, float]:
     """The node's weight and sum of squares. Sums about the first row leave a constant target exact."""
-    first, mass, total, squares = rows.y[at(entries[0] & ROW)], 0.0, 0.0, 0.0
+    first, mass, total, squares = rows.y[row_of(entries[0])], 0.0, 0.0, 0.0
     for i in range(len(entries)):
-        row = at(entries[i] & ROW)
+        row = row_of(entries[i])
         mass += rows.weights[row]
         total += rows.weights[row] * (rows.y[row] - first)
     shift = total / mass
     for i in range(len(entries)):
-        row = at(entries[i] & ROW)
+        row = row_of(entries[i])
         residual = (rows.y[row] - first) - shift
         rows.residuals[row] = rows.weights[row] * residual
         squares += rows.weights[row] * residual * residual
@@ -102,7 +82,7 @@ def _count_classes(rows: Rows, entries: Ints, value: Floats) -> tuple[float, flo
     counts, mass, impurity = rows.counts[0], 0.0, 0.0
     counts.fill(0.0)
     for i in range(len(entries)):
-        row = at(entries[i] & ROW)
+        row = row_of(entries[i])
         mass += rows.weights[row]
         counts[at(rows.y[row])] += rows.weights[row]
     for k in range(len(counts)):
@@ -114,7 +94,8 @@ def _count_classes(rows: Rows, entries: Ints, value: Floats) -> tuple[float, flo
 @inline
 def _allowed(rows: Rows, entries: Ints, i: int, left: float, right: float) -> bool:
     """Whether a cut may follow entry i, with these weights on its two sides."""
-    return bool(((entries[at(i)] ^ entries[at(i + 1)]) > ROW) & (left >= rows.least) & (right >= rows.least))
+    differ = rank_of(entries[at(i)]) != rank_of(entries[at(i + 1)])
+    return bool(differ & (left >= rows.least) & (right >= rows.least))
 
 
 @inline
@@ -122,7 +103,7 @@ def _squared_gains(rows: Rows, entries: Ints, mass: float, gains: Floats) -> flo
     """The gain of each cut, and the largest."""
     left, total, best = 0.0, 0.0, -np.inf
     for i in range(len(entries) - 1):
-        row = at(entries[i] & ROW)
+        row = row_of(entries[i])
         left += rows.weights[row]
         total += rows.residuals[row]
         gain = total * total * (mass / (left * (mass - left)))
@@ -141,7 +122,7 @@ def _gini_gains(rows: Rows, entries: Ints, mass: float, gains: Floats) -> float:
         right_squares += counts[k] * counts[k]
     before = right_squares / mass
     for i in range(len(entries) - 1):
-        row = at(entries[i] & ROW)
+        row = row_of(entries[i])
         weight, label = rows.weights[row], at(rows.y[row])
         left += weight
         left_squares += weight * (2 * passed[label] + weight)
