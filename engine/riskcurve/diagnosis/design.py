@@ -19,6 +19,10 @@ _SMALL_SET, _SMALLEST_SET = 160, 15
 _FOLDS = 5
 _SECONDS, _GROWTH = 14.0, 0.6  # of one thread, up to 1,000 rows; and the power of the rows beyond that
 _MOST_REPLICATES = 200
+# The engine reckons the fits, to size its blocks. These allow for the rest, such as predicting every row.
+_MARKUPS = {"knn": 2.5, "random_features": 5.0, "svm": 1.5, "gaussian_process": 0.6, "logistic": 0.5}
+_WIDE = 0.1  # inputs to a training row
+_MOST_STRETCH = 12
 _IMBALANCED = 0.8  # the commonest class's share
 _FEW_ROWS = 30
 
@@ -87,6 +91,7 @@ def _affordable(
     first = baseline(survey)
     spent = _seconds(survey, frame, first)
     costs = [[_seconds(survey, frame, recipe) for recipe in versions] for versions in ideas]
+    allowed = _stretched(survey, allowed, {v[0].name: min(c) for v, c in zip(ideas, costs, strict=True)})
     taken: dict[int, int] = {}
     for idea in sorted(range(len(ideas)), key=lambda idea: min(costs[idea])):
         if spent + (least := min(costs[idea])) <= allowed or not taken:
@@ -100,14 +105,22 @@ def _affordable(
     return [first, *(ideas[idea][taken[idea]] for idea in sorted(taken))], spent
 
 
+def _stretched(survey: Survey, allowed: float, costs: dict[str, float]) -> float:
+    """No diagnosis should go without ridge, nor that of a wide table without the lasso."""
+    needed = ("ridge", "lasso") if survey.width >= _WIDE * _TRAINING_SHARE * survey.rows else ("ridge",)
+    least = sum(cost for cost in costs.values() if cost <= max(costs[name] for name in needed))
+    return min(max(allowed, 1.1 * least), _MOST_STRETCH * allowed)
+
+
 def _seconds(survey: Survey, frame: Design, model: Recipe) -> float:
     """Of one replicate, at every size. Infinite for a model that the engine refuses as too large."""
     try:
-        return float(survey.plan(replace(frame, models=(model,)).document).seconds.sum())
+        plan = survey.plan(replace(frame, models=(model,)).document)
     except SettingError as error:
         if error.key.startswith("models"):
             return math.inf
         raise
+    return float(plan.seconds.sum()) * _MARKUPS.get(model.settings["family"], 1)
 
 
 def _notes(survey: Survey, design: Design, imbalanced: bool, left_out: list[str]) -> Iterator[str]:

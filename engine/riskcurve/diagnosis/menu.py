@@ -12,7 +12,8 @@ from riskcurve.solvers.basis import monomial_count
 
 _HIGHEST_DEGREES = {1: 9, 2: 6, 3: 5}  # by the number of inputs
 _HIGHEST_DEGREE = 4
-_MOST_TERMS = 1_000
+_MOST_TERMS = 500
+_MOST_FLOATS = 1 << 25  # in the basis of one training set
 _MOST_NEIGHBOURS = (512, 64)
 
 
@@ -66,7 +67,7 @@ def _linear(survey: Survey) -> tuple[str, str]:
 def _polynomials(survey: Survey, n: int) -> Iterator[Recipe]:
     highest = min(_HIGHEST_DEGREES.get(survey.width, _HIGHEST_DEGREE), n // 3)
     for degree in range(highest, 1, -1):
-        if monomial_count(survey.width, degree) <= min(_MOST_TERMS, 2 * n):
+        if monomial_count(survey.width, degree) <= min(_MOST_TERMS, 2 * n, _MOST_FLOATS // n):
             settings = {
                 "family": "logistic" if survey.classes else "polynomial",
                 "degree": {"from": 1, "to": degree},

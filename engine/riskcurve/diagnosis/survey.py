@@ -34,7 +34,10 @@ class Survey:
         self._group_sizes = np.bincount(np.arange(self.rows) if whole.groups is None else whole.groups[0])
         self._class_sizes = np.bincount(self._y.astype(np.int64)) if self.classes else np.zeros(1, np.int64)
         self._check_size()
-        self._check_classes() if self.classes else self._check_numbers()
+        if self.classes:
+            self._check_classes()
+        else:
+            self._check_numbers()
         if not (whole.x[0].min(axis=0) < whole.x[0].max(axis=0)).any():
             raise self._refusal("Every input is constant, so there is nothing to predict from.")
 
@@ -72,11 +75,11 @@ class Survey:
     def _check_size(self) -> None:
         if self.rows < _FEWEST_ROWS:
             raise self._refusal(
-                f"Too few usable rows to train, choose and test on: {self.rows}, and {_FEWEST_ROWS} are needed."
+                f"Training, choosing and testing need {_FEWEST_ROWS} usable rows, not {self.rows}."
             )
         if self.groups < _FEWEST_GROUPS:
             raise self._refusal(
-                f"Too few groups to train, choose and test on: {self.groups}, and {_FEWEST_GROUPS} are needed."
+                f"Training, choosing and testing need {_FEWEST_GROUPS} groups, not {self.groups}."
             )
         if 2 * self.largest_group > self.rows:
             raise self._refusal(
