@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from riskcurve.arrays import Floats
-from riskcurve.contracts.family import Family, Fits, Path
+from riskcurve.contracts.family import Family, Fits, Path, Status
 from riskcurve.contracts.sets import HeldOut, Shape, Splits, TrainingSets
 from riskcurve.errors import SettingError
 from riskcurve.solvers.basis import Basis
@@ -15,6 +15,7 @@ from riskcurve.solvers.descent import Descent
 from riskcurve.solvers.design import Design
 from riskcurve.solvers.leave_one_out import leave_one_out
 from riskcurve.solvers.penalised import Penalised
+from riskcurve.solvers.residuals import mean_squared_residuals
 from riskcurve.solvers.ridge import Ridge
 from riskcurve.solvers.solution import Leverage, Solver
 
@@ -89,6 +90,13 @@ class LinearFits(Fits):
 
     def predict(self, x: Floats) -> Floats:
         return self._design.frame.predict(self._coef, self._basis.expand(x))
+
+    def train_error(self) -> Floats | None:
+        design = self._design
+        if design.rank < 2 * design.z.shape[2] or not self._solver.suits_moments(design.rank):
+            return None
+        error = mean_squared_residuals(design, self._coef)
+        return error if self.status is None else np.where(self.status == Status.FAILED, np.nan, error)
 
     def coefficients(self) -> Floats:
         frame = self._design.frame
