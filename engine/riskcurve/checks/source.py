@@ -57,7 +57,7 @@ class SourceCase(Batched):
             require(
                 classified == bool(sets.classes), "`noise` is a ClassNoise for classes, or else a number."
             )
-        elif population.test_y is not None:
+        elif isinstance(population, Sample) and population.test_y is not None:
             rows = len(population.test_y)
             require_array("`test_x`", population.test_x, (rows, sets.x.shape[2]))
             if (testable := population.testable(sets)) is not None:

@@ -33,7 +33,7 @@ class NeuralNetwork(Family):
     tasks = ("regression", "classification")
     takes = ("ridge", "stopping", "rows")
     path = ("ridge", "steps")
-    examples = ({}, {"width": 3, "layers": 2, "activation": "relu", "batch": 16})
+    examples = ({}, {"layers": 2, "activation": "relu", "batch": 16, "early_stopping": {"steps": [9, 4]}})
 
     class Settings(FamilySettings):
         standardize: bool = Field(
