@@ -6,7 +6,7 @@ import pytest
 
 import riskcurve
 from riskcurve.analysis.summary import summarise
-from riskcurve.analysis.tables import render
+from riskcurve.analysis.terminal import render
 
 SINE = {"source": "function", "truth": "sin(x)", "low": 0, "high": 6, "sigma": 0.4, "n": [60, 120]}
 MODELS = {
@@ -33,8 +33,8 @@ def simulated(tmp_path_factory):
 
 def test_earlier_axes_count_first_in_simplicity(simulated):
     result, summary = simulated
-    assert [finding.cell for finding in summary.models[0].findings] == [{"n": 60}, {"n": 120}]
-    for finding in summary.models[0].findings:
+    assert [finding.cell for finding in summary.models[0].picks] == [{"n": 60}, {"n": 120}]
+    for finding in summary.models[0].picks:
         risk = result["poly/risk"].sel(finding.cell).to_series()
         assert tuple(finding.best.candidate.values()) == risk.idxmin()
         margin = result["poly/cv/fold_se"].sel(finding.cell | finding.best.candidate | {"cv_folds": 3}).item()
@@ -47,7 +47,7 @@ def test_each_validation_and_rule_has_its_choice(simulated):
     poly, line = summary.models
     choices = {(each.validation, each.rule): each for each in poly.choices if each.cell == {"n": 120}}
     assert len(choices) == 5 and "optimism" not in choices["aic", "min"].figures
-    assert not line.choices and not line.findings
+    assert not line.choices and not line.picks
     choice = choices["cv[folds=5]", "one_se"]
     stored = result["poly/cv"].to_dataset().sel(n=120, cv_folds=5, rule="one_se")
     assert choice.share == stored["chosen"].sel(choice.pick) == stored["chosen"].max()
@@ -71,7 +71,9 @@ def test_kept_coefficients_are_counted(simulated):
 def test_wide_tables_fold_and_lose_no_column(simulated):
     text = render(simulated[1])
     assert max(map(len, text.splitlines())) <= 120 and "biased upward" not in text
-    assert all(word in text for word in ("cv error[folds=5]", "aic score", "optimism", "among the models"))
+    assert all(
+        word in text for word in ("cv error[folds=5]", "aic score", "optimism", "picks among the models")
+    )
 
 
 def test_regret_on_a_table_comes_with_its_warning(tmp_path):
@@ -85,5 +87,5 @@ def test_a_whole_table_has_picks_and_no_regret(tmp_path):
 
 
 def test_a_score_names_a_best_and_no_adequate_candidate(tmp_path):
-    (finding,) = summarised(tmp_path, table(), {"bic": {"scheme": "bic"}})[1].models[0].findings
+    (finding,) = summarised(tmp_path, table(), {"bic": {"scheme": "bic"}})[1].models[0].picks
     assert finding.best.candidate["degree"] == 3 and finding.simplest_adequate is None

@@ -57,10 +57,6 @@ class Grid:
 
     axes: tuple[Axis, ...]
 
-    @classmethod
-    def of(cls, dataset: h5py.Dataset, start: int = 0, stop: int | None = None) -> "Grid":
-        return cls(tuple(Axis(dimension[0]) for dimension in list(dataset.dims)[start:stop]))
-
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(axis.size for axis in self.axes)
@@ -75,13 +71,25 @@ class Grid:
     def labels(self, point: Point) -> dict[str, Label]:
         return {axis.name: axis.label(index) for axis, index in zip(self.axes, point, strict=True)}
 
+    def places(self, point: Point) -> dict[str, int]:
+        return {axis.name: index for axis, index in zip(self.axes, point, strict=True)}
+
+    def position(self, name: str) -> int | None:
+        return next((position for position, axis in enumerate(self.axes) if axis.name == name), None)
+
     def simplest(self, among: Array) -> int:
         """The number of the simplest point that the mask allows, where earlier axes count first."""
+        return self._first(among, 1)
+
+    def most_complex(self, among: Array) -> int:
+        return self._first(among, -1)
+
+    def _first(self, among: Array, sign: int) -> int:
         numbers = np.flatnonzero(among)
         if len(numbers) == 1:
             return int(numbers[0])
         places = zip(self.axes, np.unravel_index(numbers, self.shape), strict=True)
-        ranks = [axis.simplicity[place] for axis, place in places]
+        ranks = [sign * axis.simplicity[place] for axis, place in places]
         return int(numbers[np.lexsort(ranks[::-1])[0]])
 
 

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 
 from riskcurve.analysis.axes import Axis, Grid, Label, Point
-from riskcurve.analysis.stored import Measure, StoredModel
+from riskcurve.analysis.stored import RISK, Measure, StoredModel
 from riskcurve.arrays import Array
 
-_RISK = Measure("risk")
 _NEGLIGIBLE = 0.01  # as a share of the best risk
 _ROUNDING = 1e-11  # equal fits, reached by different sums, differ by less than this share
+_FLAT = 1e-4  # as a share of the best: a curve that moves less than this has levelled off
 
 Basis = Literal["fold_se", "test_se", "one_percent", "monte_carlo"]
 
@@ -51,17 +51,17 @@ class Picks:
 
 def criterion(model: StoredModel, cells: Sequence[Point]) -> Measure | None:
     """What ranks the candidates: risk if it is known, else a validation's error, else a score."""
-    measures = [_RISK, *sorted(model.estimates, key=lambda measure: measure.name == "score")]
+    measures = [RISK, *model.errors, *model.estimates]
     known = (each for each in measures if any(np.isfinite(model.read(each, cell)).any() for cell in cells))
     return next(known, None)
 
 
 def find(model: StoredModel, by: Measure, cell: Point) -> Picks | None:
-    """None where there is nothing to choose between."""
+    """None where no candidate has a value."""
     grid, values = model.candidates, model.read(by, cell)
-    if grid.size == 1 or not np.isfinite(values).any():
+    if not np.isfinite(values).any():
         return None
-    lowest = float(np.nanmin(values))
+    lowest = float(values[np.isfinite(values)].min())
     bar = lowest + _ROUNDING * abs(lowest)
 
     def simplest(among: Array) -> Pick:
@@ -75,7 +75,7 @@ def find(model: StoredModel, by: Measure, cell: Point) -> Picks | None:
     return Picks(
         cell=model.cells.labels(cell),
         best=best,
-        edges=list(_edges(grid, grid.point(best.number), values <= bar)),
+        edges=list(_edges(grid, grid.point(best.number), values <= bar + _FLAT * abs(lowest))),
         margin=margin,
         simplest_adequate=simplest(values <= bar + margin.value) if margin else None,
     )
@@ -85,9 +85,9 @@ def _margins(model: StoredModel, cell: Point, best: Pick) -> Iterator[Margin]:
     """In order of preference. One that the file cannot give is NaN."""
 
     def at_best(measure: Measure) -> float:
-        return float(model.read(measure, cell)[best.number])
+        return model.value(measure, cell, best.number)
 
-    for estimate in model.estimates:
+    for estimate in model.errors:
         assert estimate.validation
         yield Margin(at_best(estimate.beside("fold_se")), "fold_se", estimate.validation.title)
     if Measure("test_se") in model:
@@ -100,7 +100,7 @@ def _margins(model: StoredModel, cell: Point, best: Pick) -> Iterator[Margin]:
 
 def _edges(grid: Grid, best: Point, tied: Array) -> Iterator[Edge]:
     for position, axis in enumerate(grid.axes):
-        if not axis.numeric or axis.size < 3:
+        if not axis.numeric or axis.size < 3 or not axis.whole:
             continue
         others = best[:position] + best[position + 1 :]
         line = np.moveaxis(tied.reshape(grid.shape), position, -1)[others]

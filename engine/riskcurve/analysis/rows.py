@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from riskcurve.analysis.axes import Grid, Label, Point, spread
+from riskcurve.analysis.axes import Label, Point, spread
 from riskcurve.analysis.picks import Picks
+from riskcurve.analysis.result import StoredResult
 from riskcurve.analysis.stored import Figure, Measure, StoredModel, finite
 from riskcurve.arrays import Ints
 
@@ -13,7 +14,6 @@ _MEASURES = (
     *("risk", "bias2", "bias2_plus_noise", "variance", "noise", "bayes_risk"),
     *("train_error", "stopped_step"),
 )
-_FINITE_DATA_ERRORS = {"risk": "test_se", "error": "fold_se"}
 
 
 @dataclass(frozen=True)
@@ -25,14 +25,14 @@ class Row:
     figures: dict[str, Figure]  # by path within the model: "risk", "cv10/error"
 
 
-def rows(model: StoredModel, cell: Point, finding: Picks | None, limit: int, finite_data: bool) -> list[Row]:
-    """Up to `limit` evenly spaced candidates, and those that the finding names."""
+def rows(result: StoredResult, model: StoredModel, cell: Point, picks: Picks | None, limit: int) -> list[Row]:
+    """Up to `limit` evenly spaced candidates, and those that were picked."""
     grid = model.candidates
-    best = finding.best.number if finding else None
-    adequate = finding.simplest_adequate.number if finding and finding.simplest_adequate else None
+    best = picks.best.number if picks else None
+    adequate = picks.simplest_adequate.number if picks and picks.simplest_adequate else None
     shown = np.unique([*spread(grid.size, limit), *(pick for pick in (best, adequate) if pick is not None)])
     measures = [measure for measure in map(Measure, _MEASURES) if measure in model] + model.estimates
-    columns = {measure.key: _figures(model, measure, cell, shown, finite_data) for measure in measures}
+    columns = {measure.key: _figures(result, model, measure, cell, shown) for measure in measures}
     if Measure("selected_share") in model:
         columns["nonzero_terms"] = _nonzero_terms(model, cell, shown)
     return [
@@ -48,17 +48,16 @@ def rows(model: StoredModel, cell: Point, finding: Picks | None, limit: int, fin
 
 
 def _figures(
-    model: StoredModel, measure: Measure, cell: Point, shown: Ints, finite_data: bool
+    result: StoredResult, model: StoredModel, measure: Measure, cell: Point, shown: Ints
 ) -> list[Figure]:
     values = model.read(measure, cell)[shown]
-    errors = heavy = medians = np.full(len(shown), np.nan)
-    if se := _FINITE_DATA_ERRORS.get(measure.name) if finite_data else f"{measure.name}_se":
-        errors = model.read(measure.beside(se), cell)[shown]
+    errors = result.uncertainty(model, measure, cell)[shown]
+    heavy = medians = np.full(len(shown), np.nan)
     if measure.name in ("risk", "error"):
         heavy = model.read(measure.beside("heavy_tail"), cell)[shown]
     if (quantiles := measure.beside(f"{measure.name}_quantile")) in model:
-        (levels,) = Grid.of(model.group[quantiles.path], start=-1).axes
-        medians = model.read(quantiles, cell, levels.values.tolist().index(0.5))[shown]
+        levels = model.view(quantiles.path).axes[-1]
+        medians = model.read(quantiles, cell, quantile=levels.values.tolist().index(0.5))[shown]
     return [
         Figure(finite(value), finite(error), bool(flag == 1), finite(median))
         for value, error, flag, median in zip(values, errors, heavy, medians, strict=True)
@@ -67,8 +66,7 @@ def _figures(
 
 def _nonzero_terms(model: StoredModel, cell: Point, shown: Ints) -> list[Figure]:
     """The mean number of coefficients that are not 0, the intercept aside."""
-    shares = model.group["selected_share"]
-    (terms,) = Grid.of(shares, start=-1).axes
-    counted = terms.values != b"intercept"
-    points = map(model.candidates.point, shown)
-    return [Figure(finite(shares[(*cell, *point)][counted].sum()), None) for point in points]
+    shares, grid = model.view("selected_share"), model.candidates
+    counted = shares.axes[-1].values != b"intercept"
+    places = (model.cells.places(cell) | grid.places(grid.point(number)) for number in shown)
+    return [Figure(finite(shares.read(place)[counted].sum()), None) for place in places]

@@ -108,6 +108,11 @@ class Plan:
             "loss": cell.loss.name.lower(),
             "notes": "\n".join(self.notes),
             **study.data.source.fingerprints(),
+            **{
+                "table_rows": str(rows)
+                for rows in self._extent.table_rows
+                if len(self._extent.table_rows) == 1
+            },
         }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from riskcurve.arrays import Array, Floats
-from riskcurve.contracts.source import Simulation
+from riskcurve.contracts.source import Sample, Simulation
 from riskcurve.evaluation.cell_setup import CellSetup
 from riskcurve.evaluation.results import sample_rows
 from riskcurve.evaluation.selection import OUTCOMES, RULES
@@ -29,11 +29,14 @@ class Extent:
     rivals: dict[str, list[str]] = field(default_factory=dict)  # the models that a validation chooses among
     columns: tuple[str, ...] = ()
     rows: int = 0
+    table_rows: set[int] = field(default_factory=set)  # that each cell's table is tested on
     points: int = 0
     grid: Floats | None = None  # the curve's points, while they are one input that all cells share
 
     def include(self, cell: CellSetup) -> None:
         self.simulated = isinstance(cell.population, Simulation)
+        if isinstance(table := cell.population, Sample):
+            self.table_rows.add(cell.shape.rows if table.test_y is None else len(table.test_y))
         self.classes = _shared_classes(self.classes, cell.shape.classes)
         for entry in cell.entries:
             self.validations.setdefault(entry.model.name, set()).update(entry.validations)

@@ -10,6 +10,8 @@ import numpy as np
 from riskcurve.errors import InputError
 from riskcurve.store.format import DONE, FORMAT_VERSION, REASON
 
+_SIGNS_OF_DAMAGE = (OSError, LookupError, RuntimeError, ValueError, TypeError, AttributeError, OverflowError)
+
 
 @contextlib.contextmanager
 def open_result(path: Path) -> Iterator[h5py.File]:
@@ -30,8 +32,10 @@ def open_result(path: Path) -> Iterator[h5py.File]:
                 yield file
         except InputError:
             raise
-        except (OSError, KeyError, RuntimeError, ValueError, OverflowError) as error:
-            raise InputError(f"{path} is damaged or was cut short: {error}") from error
+        except _SIGNS_OF_DAMAGE as error:
+            raise InputError(
+                f"{path} is damaged or was cut short ({error}). Copy it again, or rerun with --overwrite."
+            ) from error
 
 
 def _check_format(file: h5py.File, path: Path) -> None:

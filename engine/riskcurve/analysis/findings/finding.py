@@ -1,5 +1,6 @@
 """One conclusion about a result, in words and in numbers."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -11,6 +12,7 @@ Kind = Literal[
     "baseline",  # whether anything beats the mean, or the commonest class
     "estimate",  # how good: the risk of what validation picks, which the choosing did not bias
     "fit",  # underfitting or overfitting
+    "extremes",  # the same for the simplest and the most complex candidate
     "more_data",
     "scheme",  # which validation chooses best
     "sweep",  # how the answers vary over the cells
@@ -27,3 +29,10 @@ class Finding:
     cell: dict[str, Label] = field(default_factory=dict)
     candidate: dict[str, Label] = field(default_factory=dict)
     evidence: dict[str, float] = field(default_factory=dict)  # finite numbers only
+
+
+def numbers(**evidence: float | None) -> dict[str, float]:
+    """Those that are known."""
+    return {
+        name: float(value) for name, value in evidence.items() if value is not None and math.isfinite(value)
+    }
