@@ -52,7 +52,10 @@ class Estimator(SimpleFamily):
     def fit(self, problem: Problem, settings: EstimatorSettings) -> Predictor:
         kind, params = _estimator_class(settings.estimator), settings.params
         key = f"{settings.estimator}{params}"
-        config = sys.modules["sklearn"].config_context(skip_parameter_validation=key in self._valid)
+        # Standardised rows are finite, even for an estimator that works in float32.
+        config = sys.modules["sklearn"].config_context(
+            skip_parameter_validation=key in self._valid, assume_finite=settings.standardize
+        )
         if "random_state" in _parameters(kind) and "random_state" not in params:
             params = params | {"random_state": problem.seed}
         estimator = kind(**params)
