@@ -169,9 +169,13 @@ class CellSetup:
         return max(min(wanted, schedule.power_of_two_below(BATCH_FLOATS / self.floats)), 1 + self.paired)
 
     def _enough(self, seconds: float) -> int:
-        side_by_side = self.seconds < _SMALL_SECONDS and not self.study.holds_lock
+        side_by_side = self.seconds < _SMALL_SECONDS
         return max(schedule.power_of_two_below(seconds / self.seconds), 8 if side_by_side else 1)
 
     def block_end(self, start: int) -> int:
         team = schedule.team_size(start) if any(map(self.by_teams, self.entries)) else 1 + self.paired
-        return start + max(schedule.block_size(start, self._enough(_BLOCK_SECONDS)), team)
+        size = schedule.block_size(start, self._enough(_BLOCK_SECONDS))
+        if self.study.holds_lock:
+            # Such a fit may take far longer than reckoned, and even a short run must reach every core.
+            size = min(size, schedule.power_of_two_below(start / 8))
+        return start + max(size, team)

@@ -6,36 +6,46 @@ import signal
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from loky import ProcessPoolExecutor
 
 from riskcurve.sweep.job import Job, Place, places_of, run_places
-from riskcurve.sweep.workers import Outcome, Span, Threads
+from riskcurve.sweep.workers import Outcome, Span, run_task
 
 _job: Job  # in a worker
 
 
 class Processes:
-    """A thread works until the first process is ready, so a short run never waits for one."""
+    """Until the first process is ready, tasks run here, one at a time. So a short run never waits."""
 
     task_seconds = 0.1
 
     def __init__(self, job: Job, count: int) -> None:
-        self.count, self._meanwhile = count, Threads(1)
+        self.count = count
         self._pool = ProcessPoolExecutor(count, initializer=_start, initargs=(pickle.dumps(job), os.getpid()))
         self._ready: Future[Outcome] | None = None
+        self._senders = ThreadPoolExecutor(2 * count, "riskcurve")  # each process has its next task waiting
+        self._here, self._cancelled = threading.Lock(), threading.Event()
 
     def submit(self, spans: Sequence[Span]) -> Future[Outcome]:
         self._ready = self._ready or self._pool.submit(_run, [])
-        if not self._ready.done():
-            return self._meanwhile.submit(spans)
-        future: Future[Outcome] = self._pool.submit(_run, places_of(spans))
-        return future
+        return self._senders.submit(self._send, spans, self._ready)
 
     def close(self) -> None:
-        self._meanwhile.close()
+        self._cancelled.set()
+        self._senders.shutdown(wait=False, cancel_futures=True)
         self._pool.shutdown(kill_workers=True)
+
+    def _send(self, spans: Sequence[Span], ready: Future[Outcome]) -> Outcome:
+        while not ready.done():
+            if self._here.acquire(timeout=0.05):
+                try:
+                    return run_task(spans, self._cancelled)
+                finally:
+                    self._here.release()
+        outcome: Outcome = self._pool.submit(_run, places_of(spans)).result()
+        return outcome
 
 
 def _start(job: bytes, parent: int) -> None:
