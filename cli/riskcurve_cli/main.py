@@ -9,7 +9,10 @@ from riskcurve.errors import InputError, RunError
 from riskcurve_cli import process
 from riskcurve_cli.diagnose import diagnose
 from riskcurve_cli.example import example
+from riskcurve_cli.export import export
+from riskcurve_cli.plot import plot
 from riskcurve_cli.plugins import plugins
+from riskcurve_cli.report import report
 from riskcurve_cli.run import run
 from riskcurve_cli.show import show
 
@@ -34,7 +37,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[run, show, diagnose, example, plugins],
+    commands=[run, show, plot, report, export, diagnose, example, plugins],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="riskcurve", prog_name="riskcurve")

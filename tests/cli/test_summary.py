@@ -28,7 +28,11 @@ def show(tmp_path):
 
         groups = [Group("m", (axis, quantile), declare(""), {"family": "linear"})]
         groups += [Group("m/cv", (), declare("cv"), {"scheme": "kfold"})] if declare("cv") else []
-        attributes = {"study": '{"replicates": 9}', "task": "regression", "loss": "squared"}
+        attributes = {
+            "study": json.dumps({"replicates": 9, "data": {}, "models": {"m": {}}}),
+            "task": "regression",
+            "loss": "squared",
+        }
         attributes |= {"source": "made", "notes": "Left out \x1b[2J3 rows."}
         data_axes = (Dimension("n", np.arange(cells) + 1, "rows"),) if cells > 1 else ()
         results = {f"m/{name}": np.array(values) for name, values in variables.items()}
@@ -44,7 +48,7 @@ def show(tmp_path):
 
 
 def starred(text):
-    return [line.split() for line in text.splitlines() if line.startswith("*")]
+    return [line.split() for line in text.splitlines() if line.startswith("*  ")]
 
 
 def test_values_are_rounded_to_their_errors_and_the_best_is_marked(show):
@@ -62,7 +66,7 @@ def test_a_table_shows_the_error_of_its_finite_rows(show):
     errors = {"cv/error": [3.0, 2.0], "cv/error_se": [0.001, 0.001], "cv/fold_se": [0.5, 0.4]}
     text = show({"risk": nothing, "test_se": nothing} | errors)
     assert "2.0 ± 0.4" in text and "0.001" not in text
-    assert "Best: lam = 1 (cv error 2)" in text and "risk" not in text
+    assert "best at lam = 1 (cv error 2.0 ± 0.4)" in text and "risk" not in text
     assert "1.0 ± 0.7" in show({"risk": [1.0, 2.0], "risk_se": [0.001, 0.001], "test_se": [0.7, 0.7]})
 
 
@@ -99,7 +103,7 @@ def test_json_is_strict(show):
 
 
 def finding(show, variables, **options):
-    return json.loads(show(variables, "--json", **options))["models"][0]["findings"][0]
+    return json.loads(show(variables, "--json", **options))["models"][0]["picks"][0]
 
 
 FOLDS = {"cv/error": [1, 1, 1, 1], "cv/fold_se": [9, 0.35, 9, 9]}
@@ -120,7 +124,8 @@ def test_the_simplest_adequate_is_within_what_one_data_set_resolves(show, errors
     found = finding(show, variables)
     assert found["best"]["candidate"] == {"lam": 1} and found["margin"]["basis"] == basis
     assert found["simplest_adequate"]["candidate"] == {"lam": lam}
-    assert f"Simplest adequate: lam = {lam} " in show(variables) and words in show(variables)
+    text = " ".join(show(variables).split())
+    assert words in text and (f"simplest adequate is lam = {lam} " if lam > 1 else "nothing simpler") in text
 
 
 @pytest.mark.parametrize(
@@ -132,6 +137,7 @@ def test_the_simplest_adequate_is_within_what_one_data_set_resolves(show, errors
         ([0.0, 1.0, 10.0], [1, 2, 3], None),
         ([1, 2, 3], [1, 2, 3], None),
         ([0.1, 1.0, 10.0], [2, 1, 1], None),
+        ([0.1, 1.0, 10.0], [2, 1.001, 1], None),
         ([0.1, 1.0], [1, 2], None),
         (["a", "b", "c"], [1, 2, 3], None),
     ],
@@ -143,5 +149,5 @@ def test_a_best_on_the_edge_of_its_grid_is_pointed_out(show, labels, risk, end):
 
 def test_a_classifier_and_a_patient_fit_get_their_columns(show):
     text = show({"risk": [1, 2], "bayes_risk": [0.5, 0.5], "stopped_step": [17, 40]})
-    assert "Bayes risk" in text and "stopped step" in text
-    assert starred(text) == [["*", "0", "1", "0.5", "1", "17"]]
+    assert "Bayes risk is 0.5" in text and "stopped step" in text
+    assert starred(text) == [["*", "0", "1", "1", "17"]]

@@ -13,7 +13,6 @@ from riskcurve.arrays import Array
 
 _NEGLIGIBLE = 0.01  # as a share of the best risk
 _ROUNDING = 1e-11  # equal fits, reached by different sums, differ by less than this share
-_FLAT = 1e-4  # as a share of the best: a curve that moves less than this has levelled off
 
 Basis = Literal["fold_se", "test_se", "one_percent", "monte_carlo"]
 
@@ -75,7 +74,7 @@ def find(model: StoredModel, by: Measure, cell: Point) -> Picks | None:
     return Picks(
         cell=model.cells.labels(cell),
         best=best,
-        edges=list(_edges(grid, grid.point(best.number), values <= bar + _FLAT * abs(lowest))),
+        edges=list(_edges(grid, grid.point(best.number), values)),
         margin=margin,
         simplest_adequate=simplest(values <= bar + margin.value) if margin else None,
     )
@@ -98,19 +97,21 @@ def _margins(model: StoredModel, cell: Point, best: Pick) -> Iterator[Margin]:
         yield Margin(_NEGLIGIBLE * best.value, "one_percent")
 
 
-def _edges(grid: Grid, best: Point, tied: Array) -> Iterator[Edge]:
+def _edges(grid: Grid, best: Point, values: Array) -> Iterator[Edge]:
     for position, axis in enumerate(grid.axes):
         if not axis.numeric or axis.size < 3 or not axis.whole:
             continue
         others = best[:position] + best[position + 1 :]
-        line = np.moveaxis(tied.reshape(grid.shape), position, -1)[others]
-        # On a plateau, such as the lasso's once every coefficient is 0, a wider grid gains nothing.
-        if line.sum() > 1 or _is_natural_bound(axis, best[position]):
+        line, order = np.moveaxis(values.reshape(grid.shape), position, -1)[others], axis.values.argsort()
+        lowest = best[position] == order[0]
+        if not (lowest or best[position] == order[-1]) or _is_natural_bound(axis, best[position]):
             continue
-        if best[position] == axis.values.argmin():
-            yield Edge(axis.name, "lowest")
-        elif best[position] == axis.values.argmax():
-            yield Edge(axis.name, "highest")
+        # Where the last fifth of the grid gains next to nothing, a wider grid would gain as little.
+        inwards = order if lowest else order[::-1]
+        if not line[inwards[max(1, axis.size // 5)]] - line[inwards[0]] <= _NEGLIGIBLE * abs(
+            line[inwards[0]]
+        ):
+            yield Edge(axis.name, "lowest" if lowest else "highest")
 
 
 def _is_natural_bound(axis: Axis, index: int) -> bool:

@@ -105,7 +105,7 @@ def legend(summary: Summary) -> Iterator[str]:
         yield f"{HEAVY} heavy tail: a few wild fits rule the mean, so trust neither it nor its error."
     choices = [*summary.selection, *(choice for model in summary.models for choice in model.choices)]
     if any(choice.rule == "one_se" for choice in choices):
-        yield "Rule min picks the lowest validation error, and one_se the simplest within one standard error of it."
+        yield "Rule min picks the lowest error, and one_se the simplest within one standard error of it."
     if any(figure.value is not None for choice in choices for figure in choice.figures.values()):
         yield "Regret is the pick's risk minus the best candidate's on the same training set."
         yield "Hit rate is how often the pick is that best. Optimism is its risk minus its validation error."

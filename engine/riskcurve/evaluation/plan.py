@@ -108,11 +108,7 @@ class Plan:
             "loss": cell.loss.name.lower(),
             "notes": "\n".join(self.notes),
             **study.data.source.fingerprints(),
-            **{
-                "table_rows": str(rows)
-                for rows in self._extent.table_rows
-                if len(self._extent.table_rows) == 1
-            },
+            **({"table_rows": str(*rows)} if len(rows := self._extent.table_rows) == 1 else {}),
         }
 
 

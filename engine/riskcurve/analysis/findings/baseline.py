@@ -92,5 +92,4 @@ def _gap_se(leader: Standing, baseline: Standing, level: float) -> float:
     explained = max(level - leader.read("train_error"), level - leader.value, 0)
     # Skewed targets make both factors large on the same rows. The baseline's own error shows by how much.
     spread = max(level / math.sqrt(rows), baseline.se / math.sqrt(2))
-    simulation = leader.model.value(leader.by.beside(f"{leader.by.name}_se"), leader.cell, leader.number)
-    return min(separate, math.hypot(2 * spread * math.sqrt(explained / level), simulation))
+    return min(separate, math.hypot(2 * spread * math.sqrt(explained / level), leader.monte_carlo_se))

@@ -55,7 +55,7 @@ def about_the_answers(featured: Sequence[Standing]) -> Iterator[Finding]:
 
 def _few_replicates(leader: Standing) -> Finding | None:
     result, done = leader.result, int(leader.result.done[leader.cell])
-    noise = leader.model.value(leader.by.beside(f"{leader.by.name}_se"), leader.cell, leader.number)
+    noise = leader.monte_carlo_se
     if result.finite_data:
         few = noise > leader.se / math.sqrt(2) or (done == 1 and result.setting("n", leader.cell) is not None)
     else:

@@ -29,6 +29,7 @@ class Curve:
     risks: Floats
     errors: Floats  # of each risk, as far as they bear on the differences between risks
     floor: float  # that the level cannot be below
+    measure: str = "risk"  # in words
 
     @property
     def falling(self) -> bool:
@@ -81,7 +82,7 @@ class Curve:
 
 
 def landmarks(sizes: Floats) -> Ints:
-    """Which of three or more increasing sizes to read: the last, and those near its half, quarter and eighth."""
+    """Which of some increasing sizes to read: those nearest `_SHARES` of the last."""
     nearest = {int(np.abs(np.log(sizes / (share * sizes[-1]))).argmin()) for share in _SHARES}
     if len(nearest) < FEWEST_SIZES:
         nearest |= {0, len(sizes) // 2}

@@ -1,13 +1,12 @@
 """Whether more rows would help, and about how much."""
 
-import math
-
 import numpy as np
 
-from riskcurve.analysis.findings.curve import FEWEST_SIZES, Curve, landmarks
+from riskcurve.analysis.findings.curve import Curve
 from riskcurve.analysis.findings.finding import Finding
 from riskcurve.analysis.findings.fit import variance_part
-from riskcurve.analysis.findings.standing import Standing, best_of
+from riskcurve.analysis.findings.learning import learning_curve
+from riskcurve.analysis.findings.standing import Standing
 from riskcurve.analysis.wording import rough, rough_percent
 
 _WORTHWHILE = 0.025  # of the risk: the least gain from twice the rows that counts as help
@@ -18,13 +17,14 @@ _OPENINGS = {
 }
 # Their smoothing fades as rows are added, so their bias falls too.
 _FADING = ("ridge", "lasso", "elastic_net")
-_RIGID_FAMILIES = ("linear", "polynomial", "logistic", "rbf", "random_features", "best_subset", "tree")
+_LINEAR_FAMILIES = ("linear", "polynomial", "rbf", "random_features", "best_subset")
+_RIGID_FAMILIES = (*_LINEAR_FAMILIES, "logistic", "tree")
 
 
 def more_data(standing: Standing) -> Finding | None:
     if standing.value < 1e-20:
         return None
-    curve = _curve(standing)
+    curve = learning_curve(standing)
     if curve is None:
         return _from_variance(standing)
     span = f"between n = {curve.sizes[0]:,.0f} and {curve.sizes[-1]:,.0f}"
@@ -52,7 +52,7 @@ def nothing_to_learn(standing: Standing) -> Finding:
 
 
 def _forecast(standing: Standing, curve: Curve) -> Finding:
-    drop, risk, n = curve.doubling(), standing.value, curve.sizes[-1]
+    drop, risk, n = curve.doubling(), curve.risks[-1], curve.sizes[-1]
     gain, least, most = drop.value / risk, drop.low / risk, drop.high / risk
     verdict = "unclear"
     if gain >= _WORTHWHILE and least >= _WORTHWHILE / 5:
@@ -61,42 +61,12 @@ def _forecast(standing: Standing, curve: Curve) -> Finding:
         verdict = "no_help"
     sentence = (
         f"{_OPENINGS[verdict].format(standing.model.name)}: by its learning curve, going from {n:,.0f} to "
-        f"{2 * n:,.0f} rows would cut the {standing.measure} by about {rough_percent(gain)} (between "
-        f"{rough_percent(least)} and {rough_percent(most)}), from {rough(risk)} to {rough(risk - drop.value)}."
+        f"{2 * n:,.0f} rows would cut the {curve.measure} by about {rough_percent(gain)} (between "
+        f"{rough_percent(least)} and {rough_percent(most)}), "
+        f"from {rough(risk)} to {rough(risk - drop.value)}."
     )
     evidence = {"gain": gain, "gain_low": least, "gain_high": most, "forecast": risk - drop.value}
     return standing.finding("more_data", verdict, sentence, value=risk, forecast_n=2 * n, **evidence)
-
-
-def _curve(last: Standing) -> Curve | None:
-    """The model at its best for each n, up to this cell's. None if too few sizes can be trusted."""
-    result, position = last.result, last.result.cells.position("n")
-    if position is None or not result.cells.axes[position].numeric or last.heavy_tail:
-        return None
-    sizes = result.cells.axes[position].values.astype(np.float64)
-    order = [int(index) for index in np.argsort(sizes) if sizes[index] <= sizes[last.cell[position]]]
-    if len(order) < FEWEST_SIZES:
-        return None
-    cells = [
-        (*last.cell[:position], order[each], *last.cell[position + 1 :]) for each in landmarks(sizes[order])
-    ]
-    found = filter(None, (best_of(result, last.model, last.by, cell) for cell in cells))
-    points = [each for each in found if not each.heavy_tail and math.isfinite(_error(each, last))]
-    if len(points) < FEWEST_SIZES or points[-1].cell != last.cell:
-        return None
-    columns = zip(
-        *((sizes[each.cell[position]], each.value, _error(each, last)) for each in points), strict=True
-    )
-    n, risks, errors = map(np.array, columns)
-    return Curve(n, risks, errors, last.floor if math.isfinite(last.floor) else 0.0)
-
-
-def _error(point: Standing, last: Standing) -> float:
-    """All sizes are tested on the same table, so its luck enters only as far as their fits differ."""
-    simulation = point.model.value(point.by.beside(f"{point.by.name}_se"), point.cell, point.number)
-    if not point.result.finite_data:
-        return simulation
-    return math.hypot(simulation, last.se * math.sqrt(2 * abs(point.value - last.value) / last.value))
 
 
 def _from_variance(standing: Standing) -> Finding:
@@ -105,7 +75,10 @@ def _from_variance(standing: Standing) -> Finding:
     share = float(np.clip(np.fmin(variance_part(standing) / standing.value, excess), 0, 1))
     cause = "is variance" if standing.result.loss == "squared" else "comes from the luck of the training set"
     text = f"about {rough_percent(share)} of its {standing.measure} {cause}"
-    if share / 2 >= _WORTHWHILE:
+    if _interpolates(standing):
+        verdict = "unclear"
+        text = "it fits its training rows exactly, so its risk can rise with more rows before it falls"
+    elif share / 2 >= _WORTHWHILE:
         verdict = "helps"
         if not standing.heavy_tail:
             text += f". If that falls as 1 / n, twice the rows gain {rough_percent(share / 2)}"
@@ -115,6 +88,12 @@ def _from_variance(standing: Standing) -> Finding:
         verdict, text = "unclear", f"only {text}, but its bias may fall too. Make n an axis to find out"
     sentence = f"{_OPENINGS[verdict].format(standing.name)}: {text}."
     return standing.finding("more_data", verdict, sentence, value=standing.value, variance_share=share)
+
+
+def _interpolates(standing: Standing) -> bool:
+    """With fewer rows than terms, least squares is at its worst where the two come to be equal."""
+    exact = standing.result.loss == "squared" and standing.read("train_error") < 1e-12 * standing.value
+    return exact and standing.model.family in _LINEAR_FAMILIES
 
 
 def _is_rigid(standing: Standing) -> bool:

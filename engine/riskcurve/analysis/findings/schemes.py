@@ -6,6 +6,7 @@ from riskcurve.analysis import wording
 from riskcurve.analysis.choices import Choice, within_model
 from riskcurve.analysis.findings.finding import Finding, numbers
 from riskcurve.analysis.findings.standing import SURE, Standing
+from riskcurve.analysis.text import Label
 
 
 def best_scheme(standing: Standing) -> Finding | None:
@@ -26,20 +27,21 @@ def best_scheme(standing: Standing) -> Finding | None:
     errors = [math.nan if result.finite_data else _se(each) for each in (first, last)]
     sentence = (
         f"In {standing.model.name}, {_name(first)} chooses best: its regret is "
-        f"{wording.with_error(_regret(first), errors[0])}, against {wording.with_error(_regret(last), errors[1])} "
+        f"{wording.with_error(_regret(first), errors[0])}, "
+        f"against {wording.with_error(_regret(last), errors[1])} "
         f"for {'the worst, ' * (len(choices) > 2)}{_name(last)}."
     )
     if close:
         sentence += f" The uncertainty does not rule out {wording.listed(close)}."
     evidence = numbers(regret=_regret(first), regret_se=errors[0], worst_regret=_regret(last))
-    labels = {"validation": first.validation, "rule": first.rule}
+    labels: dict[str, Label] = {"validation": first.validation, "rule": first.rule}
     return Finding(
         "scheme",
         "tied" if close else "clear",
         sentence,
         standing.model.name,
         first.cell,
-        {**labels},
+        labels,
         evidence,
     )
 

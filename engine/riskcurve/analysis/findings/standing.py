@@ -34,6 +34,10 @@ class Standing:
         return float(self.result.uncertainty(self.model, self.by, self.cell)[self.number])
 
     @property
+    def monte_carlo_se(self) -> float:
+        return self.model.value(self.by.beside(f"{self.by.name}_se"), self.cell, self.number)
+
+    @property
     def heavy_tail(self) -> bool:
         return self.model.value(self.by.beside("heavy_tail"), self.cell, self.number) == 1
 
@@ -64,7 +68,7 @@ class Standing:
         return self.model.value(Measure(name), self.cell, self.number)
 
     def gap_se(self, other: "Standing") -> float:
-        """Too large, if anything: two fits to the same rows err together, and the file does not say how much."""
+        """Too large, if anything: two fits to the same rows err together, by an amount not stored."""
         return math.hypot(self.se, other.se)
 
     def finding(self, kind: Kind, verdict: str, sentence: str, **evidence: float | None) -> Finding:

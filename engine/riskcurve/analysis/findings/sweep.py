@@ -44,10 +44,10 @@ def _tell(
         cells = (wording.settings(each.result.cells.labels(each.cell)) for each in found)
         text = "; ".join(f"{answer} for {cell}" for answer, cell in zip(answers, cells, strict=True))
     else:
-        shares = [f"{answer} in {count:,}" for answer, count in counts[:3]]
+        shares = [f"{answer} ({wording.count(count, 'cell')})" for answer, count in counts[:3]]
         if rest := sum(count for _, count in counts[3:]):
-            shares.append(f"something else in {rest:,}")
-        text = f"{'; '.join(shares)} of the {where}"
+            shares.append(f"others ({wording.count(rest, 'cell')})")
+        text = f"{' or '.join(shares)}, out of {where}"
     evidence = numbers(cells=len(answers), commonest_share=counts[0][1] / len(answers))
     return Finding(
         "sweep", "same" if len(counts) == 1 else "varies", f"{opening} {text}.", model, evidence=evidence

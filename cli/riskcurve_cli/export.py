@@ -1,0 +1,27 @@
+"""riskcurve export"""
+
+from pathlib import Path
+
+import click
+
+from riskcurve_cli.options import select_option
+
+
+@click.command()
+@click.argument("result", type=click.Path(path_type=Path))
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(path_type=Path),
+    help="A .csv, .parquet, .md or .tex file.",
+)
+@select_option
+@click.option(
+    "--columns", default="", metavar="NAME,NAME", help="Only these variables, such as risk,risk_se."
+)
+def export(result: Path, output: Path, select: tuple[str, ...], columns: str) -> None:
+    """Write a row for each model, cell and candidate."""
+    from riskcurve.analysis.export import export as write
+
+    write(result, output, select, filter(None, map(str.strip, columns.split(","))))
