@@ -7,6 +7,7 @@ demo: .venv/installed
 	mkdir -p demo
 	$(BIN)/riskcurve example bias-variance > demo/bias-variance.toml
 	$(BIN)/riskcurve run demo/bias-variance.toml -o demo/bias-variance.h5 --overwrite
+	$(BIN)/riskcurve report demo/bias-variance.h5 -o demo/bias-variance.html
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

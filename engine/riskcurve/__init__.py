@@ -4,13 +4,20 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from riskcurve.api import diagnose, load, run
+    from riskcurve.api import diagnose, load, plot, run
     from riskcurve.errors import InputError, RunError
 
-__all__ = ["InputError", "RunError", "diagnose", "load", "run"]
+__all__ = ["InputError", "RunError", "diagnose", "load", "plot", "run"]
 
 # Imported on first use: the command line and the plugins must not wait for xarray.
-_HOMES = {"InputError": "errors", "RunError": "errors", "diagnose": "api", "load": "api", "run": "api"}
+_HOMES = {
+    "InputError": "errors",
+    "RunError": "errors",
+    "diagnose": "api",
+    "load": "api",
+    "plot": "api",
+    "run": "api",
+}
 
 
 def __getattr__(name: str) -> Any:

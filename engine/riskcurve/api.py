@@ -6,13 +6,16 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
 
 from riskcurve.diagnosis.answers import Diagnosis
 from riskcurve.store.reading import open_result
+
+if TYPE_CHECKING:
+    from riskcurve.analysis.figures.output import Figures
 
 
 def run(
@@ -97,3 +100,21 @@ def _keep_freed_memory() -> None:
 def _log(notes: Sequence[str]) -> None:
     for note in notes:
         logging.getLogger("riskcurve").warning(note)
+
+
+def plot(
+    result: xr.DataTree | str | os.PathLike[str], select: Mapping[str, Any] | Sequence[str] = ()
+) -> "Figures":
+    """Every Matplotlib figure that fits a result or a result file, in a dict by name.
+
+    `select` keeps a slice: {"n": 100, "degree": [1, 3], "model": "poly"}, or NAME=VALUE strings as for
+    --select. What the figures leave out goes to the "riskcurve" logger.
+    """
+    from riskcurve.analysis.figures.output import draw
+
+    if isinstance(select, Mapping):
+        select = [f"{name}={value}" for name, values in select.items() for value in np.ravel(values).tolist()]
+    figures, omissions = draw(result, [select] if isinstance(select, str) else select)
+    for omission in omissions:
+        logging.getLogger("riskcurve").warning(omission)
+    return figures

@@ -1,0 +1,1 @@
+"""Figures of a result. Importing any module here imports Matplotlib."""
