@@ -19,8 +19,10 @@ test: .venv/installed-dev
 docs: .venv/installed
 	$(BIN)/python scripts/reference.py
 
-bench: .venv/installed-dev
-	$(BIN)/pytest bench
+# K=ridge runs those with that in their name, and K=long the few that take minutes each.
+K = not long
+bench: .venv/installed-bench
+	$(BIN)/pytest bench --benchmark-quiet --tb=line -k "$(K)"
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
@@ -32,3 +34,7 @@ $(BIN)/python:
 .venv/installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -e ".[dev]"
 	touch $@ .venv/installed
+
+.venv/installed-bench: .venv/installed-dev
+	$(BIN)/python -m pip install --quiet -e ".[bench]"
+	touch $@

@@ -28,9 +28,7 @@ def call(words, **options):
 
 
 def peak_megabytes(words):
-    megabytes = int(call([sys.executable, "-c", PEAK_MEMORY, *words]).stdout) / 1e6
-    print(f"\n{megabytes:.0f} MB")
-    return megabytes
+    return int(call([sys.executable, "-c", PEAK_MEMORY, *words]).stdout) / 1e6
 
 
 def seconds(function, *arguments, **options):
@@ -39,13 +37,16 @@ def seconds(function, *arguments, **options):
     return time.perf_counter() - start
 
 
+def processor_seconds(function, *arguments):
+    start = time.process_time()
+    function(*arguments)
+    return time.process_time() - start
+
+
 def time_ratio(benchmark, subject, reference, rounds=5):
     """The subject's best time over the reference's. They take turns, so that both meet the same load."""
     reference()
     subject()
     times = []
     benchmark.pedantic(subject, setup=lambda: times.append(seconds(reference)), rounds=rounds)
-    ratio = benchmark.stats["min"] / min(times)
-    benchmark.extra_info.update(reference_seconds=min(times), ratio=ratio)
-    print(f"\n{benchmark.stats['min']:.3f} s against {min(times):.3f} s: {ratio:.3f} times as long")
-    return ratio
+    return benchmark.stats["min"] / min(times)

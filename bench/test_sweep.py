@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from figures import record
 from measuring import example, time_ratio
 
 import riskcurve
@@ -15,7 +16,8 @@ def validated_run(threads):
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
 def test_two_threads_are_1_8_times_as_fast_as_one(benchmark):
-    assert time_ratio(benchmark, lambda: validated_run(1), lambda: validated_run(2), rounds=3) >= 1.8
+    ratio = time_ratio(benchmark, lambda: validated_run(1), lambda: validated_run(2), rounds=3)
+    record("Sweep: speed of two threads, against one", ratio, "×", least=1.8)
 
 
 def test_selection_adds_under_a_tenth(benchmark, monkeypatch):
@@ -25,4 +27,5 @@ def test_selection_adds_under_a_tenth(benchmark, monkeypatch):
             patch.setattr(block, "select_model", lambda *_: {})
             validated_run(1)
 
-    assert time_ratio(benchmark, lambda: validated_run(1), without_selection, rounds=3) < 1.1
+    ratio = time_ratio(benchmark, lambda: validated_run(1), without_selection, rounds=3)
+    record("Sweep: time with selection, over time without", ratio, "×", most=1.1)

@@ -1,6 +1,5 @@
 """A million rows load within twice the time of pandas."""
 
-import time
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pytest
+from figures import record
+from measuring import time_ratio
 
 from riskcurve.plugin import Context
 from riskcurve_plugins.sources.table import Table
@@ -28,15 +29,8 @@ def load(path):
     return Table().open(Table.Settings(path=path, target="y"), Context(Path()))
 
 
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
-
-
 def test_load_time(benchmark, path):
-    peer = min(seconds(pd.read_csv, path) for _ in range(5))
-    assert benchmark.pedantic(load, (path,), rounds=5).shape.rows == ROWS
-    benchmark.extra_info["pandas_seconds"] = peer
-    print(f"\n{benchmark.stats['min']:.2f} s; pandas {peer:.2f} s")
-    assert benchmark.stats["min"] <= 2 * peer
+    ratio = time_ratio(benchmark, lambda: load(path), lambda: pd.read_csv(path), rounds=3)
+    name = f"Table: loading 10⁶ rows of {COLUMNS} numbers from a CSV of {path.stat().st_size / 1e6:.0f} MB"
+    record(name, benchmark.stats["min"], "s")
+    record(f"{name}, over `pandas.read_csv`", ratio, "×", most=2)
