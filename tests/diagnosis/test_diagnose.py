@@ -56,7 +56,47 @@ def test_the_command_answers_and_ends_with_the_report():
     for words in ("40 rows and 3 inputs", "Which model?", "How complex?", "How good?", "More data?"):
         assert words in done.stdout
     assert done.stdout.endswith("out/here/report.html\n")
-    assert sorted(os.listdir("out/here")) == ["report.html", "result.h5", "study.toml"]
+    assert sorted(path.name for path in files()) == ["report.html", "result.h5", "study.toml", "t.csv"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("shares", [None, (0.5, 0.5), (0.2, 0.3, 0.5), (0.9, 0.1)])
+def test_nothing_beats_the_mean_of_pure_noise(seed, shares):
+    data = table(40 + 25 * seed, lambda x: 0, seed=seed)
+    if shares:
+        data["y"] = np.random.default_rng(seed + 9).choice(list("abc")[: len(shares)], len(data), p=shares)
+    diagnosis = riskcurve.diagnose(data, "y", seed=seed)
+    assert found(diagnosis, "baseline").verdict == "nothing"
+    assert "nothing beats" in str(diagnosis) and "A constant" in str(diagnosis)
+
+
+def test_a_curve_gets_a_flexible_model_and_a_risk_near_the_noise():
+    diagnosis = riskcurve.diagnose(table(250, lambda x: np.sin(2 * x[:, 0]), sigma=0.3, width=1), "y")
+    assert found(diagnosis, "winner").model in ("gaussian_process", "polynomial")
+    estimate = found(diagnosis, "estimate").evidence
+    assert abs(estimate["value"] - 0.3**2) < 3 * estimate["se"] < 0.3**2 / 2
+
+
+def test_a_wide_table_with_few_true_inputs_gets_the_lasso_and_needs_more_rows():
+    diagnosis = riskcurve.diagnose(table(80, lambda x: 2 * x[:, :4].sum(1), width=150), "y")
+    assert found(diagnosis, "winner").model == "lasso"
+    assert found(diagnosis, "more_data").verdict == "helps"
+
+
+@pytest.mark.parametrize(("inputs", "target"), [(1e150, 1e40), (1e-150, 1e-40)])
+def test_units_do_not_change_the_answers(inputs, target):
+    plain, scaled = (riskcurve.diagnose(line() * [a, a, a, b], "y") for a, b in ((1, 1), (inputs, target)))
+    for kind in ("baseline", "more_data"):
+        assert found(scaled, kind).verdict == found(plain, kind).verdict
+    risk = found(scaled, "estimate").evidence["value"] / target**2
+    assert risk == pytest.approx(found(plain, "estimate").evidence["value"])
+
+
+def test_a_signal_that_only_tells_groups_apart_vanishes_with_the_group_column():
+    sites = table(25, lambda x: 0).rename_axis("site").reset_index()
+    data = sites.loc[sites.index.repeat(4)].assign(x3=np.random.default_rng(1).normal(size=100))
+    assert found(riskcurve.diagnose(data, "y", drop=["site"]), "baseline").verdict == "beats"
+    assert found(riskcurve.diagnose(data, "y", group_column="site"), "baseline").verdict == "nothing"
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -142,4 +182,4 @@ def test_bad_input_gets_one_message_and_leaves_nothing(data, options, words):
     data.to_csv("t.csv", index=False)
     done = command(*DIAGNOSE, *options)
     assert done.exit_code == 2 and words in done.stderr
-    assert os.listdir() == ["t.csv"]
+    assert list(Path().iterdir()) == [Path("t.csv")]
