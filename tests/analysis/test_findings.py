@@ -117,12 +117,13 @@ def test_a_dense_axis_is_read_far_enough_back():
 
 
 def test_a_curve_that_is_not_falling_gets_no_forecast(found):
-    more = found({"source": "linear", "features": 40, "n": [20, 26, 32]}, {"fit": {"family": "linear"}}, 200)
+    more = found(SINE | {"truth": "0 * x", "n": [50, 100, 200]}, {"near": {"family": "knn", "k": 1}}, 200)
     assert more["more_data"].verdict == "no_forecast" and "forecast" not in more["more_data"].evidence
 
 
-def test_one_size_below_the_peak_of_least_squares_promises_nothing(found):
-    more = found({"source": "linear", "features": 40, "n": 20}, {"fit": {"family": "linear"}}, 64)
+@pytest.mark.parametrize("n", [20, [20, 26, 32]])
+def test_least_squares_promises_nothing_before_its_peak(found, n):
+    more = found({"source": "linear", "features": 40, "n": n}, {"fit": {"family": "linear"}}, 64)
     assert more["more_data"].verdict == "unclear"
 
 

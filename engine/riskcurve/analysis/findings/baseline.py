@@ -42,7 +42,7 @@ def against_baseline(ranked: Sequence[Standing]) -> Finding | None:
     if baseline is None or not rivals:
         return None
     leader, level = ranked[0], _level(baseline)
-    gap, se = level - leader.value, _gap_se(leader, baseline, level)
+    gap, se = level - leader.value, _luck(leader, baseline)
     needed = se * max(SURE, NormalDist().inv_cdf(1 - _FALSE_ALARMS / rivals))
     what = {"squared": "the mean", "zero_one": "the commonest class"}.get(
         leader.result.loss, "the class shares"
@@ -68,7 +68,7 @@ def against_baseline(ranked: Sequence[Standing]) -> Finding | None:
             f"{leader.model.name} beats {what} by {wording.rough_percent(gap / level)} ({against}), "
             f"more than luck would give {tried}."
         )
-    evidence = {"value": leader.value, "baseline": level, "gap": gap, "gap_se": se, "needed": needed}
+    evidence = {"value": leader.value, "baseline": level, "gap": gap, "needed": needed}
     return leader.finding("baseline", verdict, sentence, **evidence, candidates=rivals)
 
 
@@ -78,18 +78,26 @@ def _constant(standing: Standing) -> Standing | None:
 
 
 def _level(baseline: Standing) -> float:
-    """Held-out rows of a table hold what the training rows lack, which makes a constant look too poor."""
-    if baseline.result.finite_data and not baseline.result.setting("test_path", baseline.cell):
+    """A table's held-out rows are rich in the class that its training rows lack, which wrongs a constant."""
+    resampled = baseline.result.finite_data and not baseline.result.setting("test_path", baseline.cell)
+    if resampled and baseline.result.loss != "squared":
         return min(baseline.value, baseline.read("train_error"))
     return baseline.value
 
 
-def _gap_se(leader: Standing, baseline: Standing, level: float) -> float:
-    """Two squared errors on one row differ by (fit - mean) × 2 × residual, which varies less than either."""
+def _luck(leader: Standing, baseline: Standing) -> float:
+    """The scale of the gaps that chance gives where there is no signal.
+
+    For squared error this makes a likelihood-ratio test, with z² = rows × gap / variance, or less where
+    the fit explains more of its training rows than of held-out ones.
+    """
     separate, rows = leader.gap_se(baseline), leader.result.independent_rows(leader.cell)
-    if leader.result.loss != "squared" or not rows or level <= 0:
+    if leader.result.loss != "squared" or not rows or baseline.value <= 0:
         return separate
-    explained = max(level - leader.read("train_error"), level - leader.value, 0)
-    # Skewed targets make both factors large on the same rows. The baseline's own error shows by how much.
-    spread = max(level / math.sqrt(rows), baseline.se / math.sqrt(2))
-    return min(separate, math.hypot(2 * spread * math.sqrt(explained / level), leader.monte_carlo_se))
+    explained = max(
+        baseline.read("train_error") - leader.read("train_error"), baseline.value - leader.value, 0
+    )
+    # A few large targets give chance more room. The baseline's own error shows how much.
+    spread = max(baseline.value / math.sqrt(rows), baseline.se / math.sqrt(2))
+    paired = math.sqrt(explained / baseline.value) * math.hypot(spread, math.sqrt(2) * leader.monte_carlo_se)
+    return min(separate, paired)

@@ -24,7 +24,7 @@ _MOST_FEATURED = 3  # models; among more, only the winner is looked into
 
 def conclude(result: StoredResult) -> list[Finding]:
     """The answers for one cell, how they vary over the others, and then the cautions."""
-    cell = _leading_cell(result)
+    cell = leading_cell(result)
     by = None if cell is None else common_measure(result, cell)
     if cell is None or by is None:
         return list(cautions.about_the_run(result))
@@ -76,7 +76,7 @@ def _looked_into(featured: Sequence[Standing]) -> Iterator[Finding | None]:
         yield more_data(standing)
 
 
-def _leading_cell(result: StoredResult) -> Point | None:
+def leading_cell(result: StoredResult) -> Point | None:
     """The first cell with the largest n. Where n takes all of a table, one with test rows comes before it."""
     started = np.flatnonzero(result.done)
     if not started.size:

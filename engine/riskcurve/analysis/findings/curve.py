@@ -60,7 +60,11 @@ class Curve:
         low = min(value, *(np.quantile(drops, 0.025) for drops in (short, long, settled)))
         high = max(value, *(np.quantile(drops, 0.975) for drops in (short, long, settled)))
         room = max(float(self.risks[-1] - self.floor), 0.0)
-        bounds = value, float(low) * (1 - _FORM_ERROR), float(high) * (1 + _FORM_ERROR)
+        bounds = (
+            min(value, room * (1 - 2 ** -_POWERS[-1])),
+            float(low) * (1 - _FORM_ERROR),
+            float(high) * (1 + _FORM_ERROR),
+        )
         return Drop(*(min(each, room) for each in bounds))
 
     def _fit(self, draws: Floats, count: int, powers: Floats) -> tuple[Floats, float]:

@@ -48,9 +48,10 @@ def _error(point: Standing, last: Standing) -> float:
 
 
 def _median(point: Standing) -> tuple[float, float]:
-    """With its standard error."""
+    """With its standard error, taken on a log scale, since such risks span orders of magnitude."""
     model, view = point.model, point.model.view("risk_quantile")
     place = model.cells.places(point.cell) | model.candidates.places(model.candidates.point(point.number))
     quantiles = dict(zip(view.axes[-1].values.tolist(), view.read(place).tolist(), strict=True))
     sets = int(np.clip(point.result.done[point.cell], 1, _QUANTILE_SETS))
-    return quantiles[0.5], _MEDIAN_ERROR * (quantiles[0.75] - quantiles[0.25]) / math.sqrt(sets)
+    spread = math.log(quantiles[0.75] / quantiles[0.25]) if quantiles[0.25] > 0 else math.nan
+    return quantiles[0.5], quantiles[0.5] * _MEDIAN_ERROR * spread / math.sqrt(sets)

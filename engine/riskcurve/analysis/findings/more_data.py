@@ -25,7 +25,7 @@ def more_data(standing: Standing) -> Finding | None:
     if standing.value < 1e-20:
         return None
     curve = learning_curve(standing)
-    if curve is None:
+    if curve is None or _interpolates(standing):
         return _from_variance(standing)
     span = f"between n = {curve.sizes[0]:,.0f} and {curve.sizes[-1]:,.0f}"
     name = standing.model.name
