@@ -73,7 +73,7 @@ def _best_split(x, targets, weights, rows, min_leaf, level):
                     targets, weights, rows
                 )
                 splits.append((gain, j, threshold))
-    lots = _lots(x, weights, rows, level)
+    lots = splits and _lots(x, weights, rows, level)
     return max(splits, key=lambda split: (split[0], -lots[split[1]]), default=None)
 
 

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import local_twins as twins
 import naive
 from riskcurve.plugin import Splits
+from riskcurve_plugins.families.knn import screen
 from riskcurve_plugins.families.knn.family import NearestNeighbours
 from riskcurve_plugins.families.knn.index import Index
 from riskcurve_plugins.families.knn.network import selection_network
@@ -16,9 +17,11 @@ from riskcurve_plugins.families.knn.network import selection_network
 KNN = NearestNeighbours()
 
 
-@pytest.fixture(params=["boxes", "screen"])
+@pytest.fixture(params=["boxes", "screen", "groups"])
 def either_search(request, monkeypatch):
-    monkeypatch.setattr(Index, "_boxes_are_slower", lambda index, boxes: request.param == "screen")
+    monkeypatch.setattr(Index, "_boxes_are_slower", lambda index, boxes: request.param != "boxes")
+    if request.param == "groups":
+        monkeypatch.setattr(screen, "_group_size", lambda points, *_: 16 if points > 100 else 4)
     monkeypatch.setattr(Index, "_network_is_faster", lambda index: False)
 
 
@@ -33,7 +36,7 @@ def either_search(request, monkeypatch):
 )
 def test_ties_are_shared_in_any_order_and_units(seed, rows, columns, levels, classes, weighted, standardize):
     x, y, new, weights = twins.gridded(seed, rows, columns, levels, classes, weighted)
-    k = [3, 1, 2, 8] if seed % 2 else [5, 70, 10**12]
+    k = ([3, 1, 2, 8], [5, 70, 10**12], [1])[seed % 3]
     expected = twins.neighbours(x, y, new, classes, weights, standardize, k)
     x, y, new, weights = twins.disguised(seed, x, y, new, weights, same_units=not standardize)
     weights = weights if weighted else None

@@ -1,16 +1,18 @@
 """A k-d tree: nested boxes of points, of which a search opens only those near its query."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from riskcurve.plugin import Floats, Ints, helper, inline, kernel, lanes
-from riskcurve_plugins.families.knn.shortlist import Want, narrow
+from riskcurve_plugins.families.knn.shortlist import Want, beyond, narrow
 from riskcurve_plugins.families.unsigned import at
 
 # Points are measured this many at a time, and every box holds whole blocks.
 BLOCK = 32
 MOST_LEVELS = 64
+
+_Squares: TypeAlias = tuple[lanes.Lanes, lanes.Lanes, lanes.Lanes, lanes.Lanes]  # of a block's distances
 
 
 class Boxes(NamedTuple):
@@ -111,7 +113,10 @@ def search(boxes: Boxes, query: Floats, want: Want, found: Floats, stack: Floats
             box, gap, height = 2 * box + 1 + (second < first), min(first, second), height + 1
         if gap <= bound:
             for block in range(boxes.spans[box, 0], boxes.spans[box, 1]):
-                size = _measure(boxes.blocks[block], query, bound, found, size)
+                squares = _measure(boxes.blocks[block], query)
+                if want.points == 1:
+                    bound = min(beyond(_least(squares), want), bound)
+                size = _add_within(squares, boxes.blocks[block, len(query)], bound, found, size)
                 measured += 1
             if size >= full and height:
                 size, bound = narrow(found, size, want, bound)
@@ -136,23 +141,44 @@ def _gap(corners: Floats, query: Floats) -> float:
 
 
 @inline
-def _measure(block: Floats, query: Floats, bound: float, found: Floats, size: int) -> int:
-    """Adds a block's points that are within the bound to the shortlist, and returns its new size."""
+def _measure(block: Floats, query: Floats) -> _Squares:
     a = b = c = d = lanes.splat(0.0)
     for j in range(len(query)):
         e, f = lanes.load(block, (j, 0)) - query[j], lanes.load(block, (j, 8)) - query[j]
         g, h = lanes.load(block, (j, 16)) - query[j], lanes.load(block, (j, 24)) - query[j]
         a, b, c, d = a + e * e, b + f * f, c + g * g, d + h * h
-    if not lanes.mask_bits((a <= bound) | (b <= bound) | (c <= bound) | (d <= bound)):
-        return size
-    start, numbers = size, block[len(query)]
-    for part, squares in enumerate((a, b, c, d)):
-        lanes.store(found, (0, start + 8 * part), squares)
-        lanes.store(found, (1, start + 8 * part), lanes.load(numbers, 8 * part))
-    if lanes.mask_bits((a <= bound) & (b <= bound) & (c <= bound) & (d <= bound)) == 255:
+    return a, b, c, d
+
+
+@inline
+def _least(squares: _Squares) -> float:
+    least, nearest = lanes.splat(np.inf), np.inf
+    for part in squares:
+        least = lanes.minimum(part, least)
+    for i in range(lanes.LANES):
+        nearest = lanes.lane(least, i) if lanes.lane(least, i) < nearest else nearest
+    return nearest
+
+
+@inline
+def _add_within(squares: _Squares, numbers: Floats, bound: float, found: Floats, size: int) -> int:
+    """Adds a block's points that are within the bound to the shortlist, and returns its new size."""
+    within, start = 0, size
+    for part, own in enumerate(squares):
+        within |= lanes.mask_bits(own <= bound) << 8 * part
+        lanes.store(found, (0, start + 8 * part), own)
+    if within == (1 << BLOCK) - 1:
+        for i in range(0, BLOCK, lanes.LANES):
+            lanes.store(found, (1, start + i), lanes.load(numbers, i))
         return size + BLOCK
-    for i in range(BLOCK):
-        distance = found[0, at(start + i)]
-        found[0, at(size)], found[1, at(size)] = distance, numbers[i]
-        size += distance <= bound
+    while within:
+        i = _lowest_bit(within)
+        found[0, at(size)], found[1, at(size)] = found[0, at(start + i)], numbers[at(i)]
+        size, within = size + 1, within & (within - 1)
     return size
+
+
+@inline
+def _lowest_bit(bits: int) -> int:
+    """The bit alone is a power of two, whose exponent is its place."""
+    return int(np.float64(bits & -bits).view(np.int64) >> 52) - 1023

@@ -68,7 +68,8 @@ class Index:
         if self._boxes is None:
             points, _, wanted = self._memory
             self._boxes = Boxes(*build(points, _leaf_blocks(len(points), wanted)))
-            self._screen = Screen(points) if self._boxes_are_slower(self._boxes) else None
+            if self._boxes_are_slower(self._boxes):
+                self._screen = Screen(points, self._boxes.corners[0], wanted)
         return self._boxes
 
     def _boxes_are_slower(self, boxes: Boxes) -> bool:
@@ -98,11 +99,12 @@ class Index:
     def search(self, queries: Floats, omit: Omissions, out: Floats) -> None:
         boxes = self._arrange()
         screen, step = self._screen, SCREEN_QUERIES if self._screen else _BOX_QUERIES
-        room = np.empty((min(step, len(queries)) if screen else 0, len(self._memory.points)), np.float32)
+        room = np.empty((min(step, len(queries)), screen.groups if screen else 0), np.float32)
         for start in range(0, len(queries), step):
             part, estimates = slice(start, start + step), NO_ESTIMATES
             if screen:
-                estimates = Estimates(room, screen.estimate(queries[part], room), screen.error, screen.unit)
+                margins = screen.estimate(queries[part], room)
+                estimates = Estimates(room, margins, screen.error, screen.unit, screen.group)
             own = Omissions(omit.spans[part], omit.stretch[part], omit.points, omit.y)
             answer(self._memory, boxes, queries[part], estimates, own, self._ks, out[part])
 

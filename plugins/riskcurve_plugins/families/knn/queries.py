@@ -7,8 +7,8 @@ import numpy as np
 from riskcurve.plugin import Array, Floats, Ints, helper, kernel, lanes
 from riskcurve_plugins.families.knn.averages import Ks, add_row, average
 from riskcurve_plugins.families.knn.boxes import MOST_LEVELS, Boxes, search
-from riskcurve_plugins.families.knn.screen import sift
-from riskcurve_plugins.families.knn.shortlist import SPARE, Want, sort
+from riskcurve_plugins.families.knn.screen import sift, spread_groups
+from riskcurve_plugins.families.knn.shortlist import SPARE, Want, narrow, sort
 from riskcurve_plugins.families.ties import ROUNDING
 
 
@@ -27,6 +27,7 @@ class Estimates(NamedTuple):
     margins: Floats
     error: float
     unit: float
+    group: int
 
 
 class Omissions(NamedTuple):
@@ -38,7 +39,7 @@ class Omissions(NamedTuple):
     y: Floats
 
 
-NO_ESTIMATES = Estimates(np.empty((0, 0), np.float32), np.empty(0), 0.0, 1.0)
+NO_ESTIMATES = Estimates(np.empty((0, 0), np.float32), np.empty(0), 0.0, 1.0, 1)
 NO_OMISSIONS = Omissions(np.empty((0, 2), np.int64), np.empty((0, 0)), np.empty(0, np.int64), np.empty(0))
 
 
@@ -50,7 +51,24 @@ def answer(
     lists = lanes.scratch((2, 3, lanes.padded(len(memory.points) + SPARE)))
     stack, unchanged = np.empty((MOST_LEVELS, 2)), np.empty(queries.shape[1])
     unchanged.fill(1.0)
-    targets, measured = memory.targets, 0
+    spare = np.empty((len(memory.points) if len(omit.spans) else 0, memory.targets.shape[1]))
+    return _answer_each(memory, boxes, queries, estimates, omit, ks, (lists, stack, unchanged, spare), out)
+
+
+@helper
+def _answer_each(
+    memory: Memory,
+    boxes: Boxes,
+    queries: Floats,
+    estimates: Estimates,
+    omit: Omissions,
+    ks: Ks,
+    room: tuple[Floats, Floats, Floats, Floats],
+    out: Floats,
+) -> int:
+    """Apart from `answer`, where each slice would count a reference."""
+    lists, stack, unchanged, spare = room
+    measured = 0
     screened, omitting = len(estimates.margins) > 0, len(omit.spans) > 0
     for q in range(len(queries)):
         query, stretch = queries[q], omit.stretch[q] if omitting else unchanged
@@ -59,15 +77,17 @@ def answer(
         want = Want(memory.wanted + stop - start, slack / least, (most / least) ** 2, 0.0)
         if screened:
             size = sift(estimates.squares[q], _allowing_for(estimates, q, want), lists[0])
+            size = spread_groups(lists[0], size, estimates.group, len(memory.points))
         else:
             size, blocks = search(boxes, query, want, lists[0], stack)
             measured += blocks
         if screened or omitting:
             _measure_again(memory.points, query, stretch, lists[0], size)
+            size = narrow(lists[0], size, Want(want.points, slack, 1.0, 0.0), np.inf)[0]
         nearest = lists[sort(lists, size)]
         if omitting:
-            targets = _without(memory.targets, omit.points[start:stop], omit.y[start:stop], nearest[1, :size])
-        average(nearest, size, slack, targets, ks, out[q])
+            _without(memory.targets, omit.points[start:stop], omit.y[start:stop], nearest[1, :size], spare)
+        average(nearest, size, slack, spare if omitting else memory.targets, ks, out[q])
     return measured
 
 
@@ -100,10 +120,9 @@ def _measure_again(points: Floats, query: Floats, stretch: Floats, found: Floats
         found[0, i] = lanes.total(squares)
 
 
-@kernel
-def _without(targets: Floats, points: Ints, y: Floats, numbers: Floats) -> Floats:
-    """The targets of a shortlist's points, less some rows. The points are numbered anew to match."""
-    own = np.empty((len(numbers), targets.shape[1]))
+@helper
+def _without(targets: Floats, points: Ints, y: Floats, numbers: Floats, own: Floats) -> None:
+    """Fills in the targets of a shortlist's points, less some rows, and numbers the points to match."""
     for i in range(len(numbers)):
         point, numbers[i] = int(numbers[i]), i
         for k in range(targets.shape[1]):
@@ -111,4 +130,3 @@ def _without(targets: Floats, points: Ints, y: Floats, numbers: Floats) -> Float
         for row in range(len(points)):
             if points[row] == point:
                 add_row(own[i], y[row], -1.0)
-    return own

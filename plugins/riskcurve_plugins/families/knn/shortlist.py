@@ -33,6 +33,12 @@ def last_tied(squared: float, slack: float) -> float:
 
 
 @inline
+def beyond(squared: float, want: Want) -> float:
+    """The bound on wanted points, given enough of them within this squared distance."""
+    return last_tied(squared * want.factor + want.margin, want.slack)
+
+
+@inline
 def _count_within(found: Floats, size: int, limit: float) -> float:
     count = lanes.splat(0.0)
     for i in range(0, size, lanes.LANES):
@@ -83,14 +89,14 @@ def _enclosing_few(found: Floats, size: int, points: int) -> float:
 @helper
 def narrow(found: Floats, size: int, want: Want, bound: float) -> tuple[int, float]:
     """Drops points that cannot be wanted. Returns how many stay, and the bound on any that may join."""
-    if size < want.points:
+    if size <= want.points == 1 or size < want.points:
         return size, bound
     lanes.store(found, (0, size), lanes.splat(np.inf))
     if want.points < lanes.LANES - 1:
         enclosing = _enclosing_few(found, size, want.points)
     else:
         enclosing = _enclosing(found, size, want.points, _largest(found, size))
-    bound = min(last_tied(enclosing * want.factor + want.margin, want.slack), bound)
+    bound = min(beyond(enclosing, want), bound)
     distances, numbers, kept = found[0], found[1], 0
     for i in range(size):
         distance = distances[i]
@@ -102,6 +108,8 @@ def narrow(found: Floats, size: int, want: Want, bound: float) -> tuple[int, flo
 @helper
 def sort(lists: Floats, size: int) -> int:
     """Sorts the first of two shortlists, keeping the order of equals. Returns which one holds the result."""
+    if size == 1:
+        return 0
     for start in range(0, size, _RUN):
         _sort_run(lists[0], start, min(start + _RUN, size), lists[1])
     holder, run = 1, _RUN

@@ -32,6 +32,6 @@ def mark_columns(entries: Ints, weights: Floats, row_marks: Array, marks: Array)
 
 @inline
 def lot(marks: Array, column: int, lowest: int, depth: int) -> np.uint64:
-    """For a node whose lowest entry in the column is this. The column's number decides between equal marks."""
+    """For a node with this lowest entry in the column. Between equal marks, the column's number decides."""
     node = scramble(scramble(marks[column], rank_of(lowest)), depth)
     return np.uint64(node ^ (scramble(node, column) >> _SHIFT))
