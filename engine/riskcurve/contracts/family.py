@@ -95,6 +95,13 @@ class Fits(ABC):
         (sets, points, classes, candidates).
         """
 
+    def lead(self, x: Floats) -> Floats | None:
+        """A shortcut for the 0-1 loss of two classes: (sets, points, candidates), and NaN for a failed fit.
+
+        It has the sign of the second class's probability less the first's, and near 0 also its size.
+        """
+        return None
+
     def train_error(self) -> Floats | None:
         """A shortcut: the mean squared error on the training rows, as (sets, candidates)."""
         return None

@@ -49,7 +49,9 @@ class Guarded:
                 return predictions_of(self.whole, x, (len(self._sets), *shape, self._path.size))
             except Exception as error:
                 self._take_apart(error)
-        return self._each(lambda s, fits: predictions_of(fits, x[[s if len(x) > 1 else 0]], (1, *shape, 1)), shape)
+        return self._each(
+            lambda s, fits: predictions_of(fits, x[[s if len(x) > 1 else 0]], (1, *shape, 1)), shape
+        )
 
     def read(self, read: Callable[[Fits], Array | None], *shape: int) -> Floats:
         """(sets, *shape, candidates) of what `read` finds: 0 where that is None, and NaN without a fit."""

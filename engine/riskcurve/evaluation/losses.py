@@ -45,7 +45,10 @@ class LossSums:
         self._counts = np.zeros((2, units, 1))  # of rows, of folds
 
     def add(self, predictions: Floats, y: Floats, offsets: Ints, unit: Ints, mask: Bools = _ALL_ROWS) -> None:
-        """Fold f is rows `offsets[f]:offsets[f + 1]` of the (rows, outputs, candidates) predictions."""
+        """Fold f is rows `offsets[f]:offsets[f + 1]` of the (rows, outputs, candidates) predictions.
+
+        Under the 0-1 loss, a single output is `Fits.lead`.
+        """
         _add_folds(self._loss, predictions, y, mask, offsets, unit, self._sums, self._counts)
 
     def add_sets(self, predictions: Floats, y: Floats, mask: Bools | None = None) -> None:
@@ -96,18 +99,19 @@ def _winning(predictions: Floats, i: int, c: int) -> tuple[Lanes, Lanes]:
 
 
 @inline
-def second_vote(first: Lanes, second: Lanes) -> Lanes:
-    """The second of two classes' share of the vote, by the same rule but with no division."""
-    lead = second - first
+def vote(lead: Lanes) -> Lanes:
+    """The share of the vote, by the same rule, for the one of two classes that leads by this much."""
     return where(lead > _TIE, 1.0, where(lead < -_TIE, 0.0, lead * 0.0 + 0.5))
 
 
 @inline
 def _class_loss(kind: int, predictions: Floats, i: int, c: int, label: int) -> Lanes:
     left = predictions.shape[2] - c
+    if predictions.shape[1] == 1:
+        return vote(load_some(predictions, (i, 0, c), left) * (1.0 - 2 * label))
     own = load_some(predictions, (i, label, c), left)
     if kind == _ZERO_ONE and predictions.shape[1] == 2:
-        return second_vote(own, load_some(predictions, (i, 1 - label, c), left))
+        return vote(load_some(predictions, (i, 1 - label, c), left) - own)
     if kind == _ZERO_ONE:
         bar, share = _winning(predictions, i, c)
         return 1.0 - share * where(own >= bar, 1.0, 0.0)

@@ -88,7 +88,7 @@ class Trial(Training):
 
     def _train_losses(self, loss: Loss) -> LossSums:
         losses = LossSums(loss, len(self._sets), self._fitter.path.size)
-        for rows, predictions in self._fitted.predict_in_parts(self._sets.x):
+        for rows, predictions in self._fitted.predict_in_parts(self._sets.x, lead=loss == Loss.ZERO_ONE):
             losses.add_sets(predictions, self._sets.y[:, rows])
         return losses
 

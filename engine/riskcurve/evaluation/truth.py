@@ -14,7 +14,7 @@ from riskcurve.compute.lanes import LANES, Lanes, load, load_some, padded, scrat
 from riskcurve.compute.matrices import products
 from riskcurve.contracts.source import ClassNoise, Probe
 from riskcurve.evaluation.fitted import Fitted
-from riskcurve.evaluation.losses import LEAST_PROBABILITY, Loss, second_vote, to_votes
+from riskcurve.evaluation.losses import LEAST_PROBABILITY, Loss, to_votes, vote
 
 _RUN = 32  # rows of predictions that stay in the cache while each vector of candidates is read
 
@@ -45,7 +45,8 @@ class Truth:
 
     def risk(self, fitted: Fitted, probe: Probe, sample: Ints, slot: Ints, sums: Floats) -> Floats:
         """Each set's risk on its sample of the probe. Adds its errors to its slot of `sums`."""
-        predictions = fitted.predict(probe.x if len(probe.x) == 1 else probe.x[sample])
+        predict = fitted.lead_or_predict if self.loss == Loss.ZERO_ONE else fitted.predict
+        predictions = predict(probe.x if len(probe.x) == 1 else probe.x[sample])
         if self.loss == Loss.LOG:
             risk = _cross_entropy(predictions, probe, sample)
         else:
@@ -64,7 +65,9 @@ class Truth:
             if votes:
                 to_votes(predictions)
         flat, risk = predictions.reshape(sets, -1, size), np.empty((sets, size))
-        _add_errors(flat, np.ascontiguousarray(truth), np.sqrt(weights), votes, sample, slot, sums, risk)
+        _add_errors(
+            flat, np.ascontiguousarray(truth), np.sqrt(weights), (outputs, votes), sample, slot, sums, risk
+        )
         return risk
 
     def _class_rest(self, probe: Probe, precise: bool) -> Floats:
@@ -98,13 +101,14 @@ def _filled(slots: int, rows: int, candidates: int, value: float) -> Floats:
 
 
 @inline
-def _value(predictions: Floats, row: int, c: int, paired: bool, votes: bool) -> Lanes:
-    """With `paired`, the predictions have two rows for each of the truth's."""
+def _value(predictions: Floats, row: int, c: int, outputs: int, votes: bool) -> Lanes:
+    """With two outputs, the predictions have two rows for each of the truth's."""
     left = predictions.shape[1] - c
-    if not paired:
-        return load_some(predictions, (row, c), left)
-    second = load_some(predictions, (2 * row + 1, c), left)
-    return second_vote(load_some(predictions, (2 * row, c), left), second) if votes else second
+    if outputs == 2:
+        second = load_some(predictions, (2 * row + 1, c), left)
+        return vote(second - load_some(predictions, (2 * row, c), left)) if votes else second
+    value = load_some(predictions, (row, c), left)
+    return vote(value) if votes and outputs == 1 else value
 
 
 @kernel
@@ -112,7 +116,7 @@ def _add_errors(
     predictions: Floats,
     truth: Floats,
     scale: Floats,
-    votes: bool,
+    layout: tuple[int, bool],
     sample: Ints,
     slot: Ints,
     sums: Floats,
@@ -120,7 +124,7 @@ def _add_errors(
 ) -> None:
     """Adds each fit's scaled errors to its slot, as `Truth.new_sums` lays it out."""
     sets, rows, candidates = len(predictions), len(scale), predictions.shape[2]
-    paired, own = predictions.shape[1] > rows, scratch((2, padded(candidates)))
+    (outputs, votes), own = layout, scratch((2, padded(candidates)))
     for s in range(sets):
         at, target = slot[s], sample[s]
         own.fill(0.0)
@@ -129,7 +133,7 @@ def _add_errors(
             for c in range(0, candidates, LANES):
                 norm, ties = load(own, (0, c)), load(own, (1, c))
                 for i in range(first, stop):
-                    value = _value(predictions[s], i, c, paired, votes)
+                    value = _value(predictions[s], i, c, outputs, votes)
                     error = (value - truth[target, i]) * scale[i]
                     norm += error * error
                     if votes:

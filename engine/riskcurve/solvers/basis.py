@@ -90,6 +90,8 @@ class Monomials(Basis):
         )
 
     def _products(self, x: Floats) -> Floats:
+        if len(self._table.steps) == x.shape[2]:  # the first degree
+            return np.ascontiguousarray(x)
         out = np.empty((*x.shape[:2], len(self._table.steps)))
         _multiply_out(x.reshape(-1, x.shape[2]), self._table.steps, out.reshape(x.shape[0] * x.shape[1], -1))
         return out

@@ -24,7 +24,7 @@ NO_PENALTY: CompiledPenalty = (0, 0, np.empty(0))
 
 def compiled_penalty(penalty: Penalty, settings: Any) -> CompiledPenalty:
     """An argument for kernels, which pass it to `value` and `prox`."""
-    parameters = np.array(penalty.parameters(settings), np.float64)
+    parameters = np.array(penalty.parameters(settings), np.float64, ndmin=1)
     return _compile(penalty.value, 2)[0], _compile(penalty.prox, 3)[0], parameters
 
 

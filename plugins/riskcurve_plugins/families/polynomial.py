@@ -1,35 +1,23 @@
-from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 
 from riskcurve.plugin import (
-    API_VERSION,
-    Basis,
     FamilySettings,
     Field,
     Fits,
-    LinearFamily,
-    Monomials,
     OrthogonalFits,
     PatchedFits,
     Path,
     Shape,
     Simpler,
     TrainingSets,
-    monomial_count,
-    monomial_names,
 )
+from riskcurve_plugins.families.monomials import MonomialFamily
 
 
-class Polynomial(LinearFamily):
+class Polynomial(MonomialFamily):
     """Least squares on all monomials up to a degree, interactions included."""
-
-    api_version = API_VERSION
-    path = ("degree", *LinearFamily.PATH)
-    random = False
-    raw_inputs = True
-    size_setting = "degree"
 
     class Settings(FamilySettings):
         degree: Annotated[int, Simpler("low")] = Field(
@@ -50,17 +38,8 @@ class Polynomial(LinearFamily):
     def _has_recurrence(self, path: Path, rows: int, columns: int) -> bool:
         return columns == 1 and self.degree(path) < rows and path.plain
 
-    def basis(self, sets: TrainingSets, path: Path) -> Basis:
-        return Monomials(sets, path.axes["degree"], path.settings.standardize)
-
-    def width(self, path: Path, shape: Shape) -> int:
-        return monomial_count(len(shape.columns), self.degree(path))
-
-    def terms(self, path: Path, shape: Shape) -> Sequence[str]:
-        return ("intercept", *monomial_names(shape.columns, self.degree(path)))
-
     def degree(self, path: Path) -> int:
-        return int(path.axes["degree"].max())
+        return self.highest_degree(path)
 
     def seconds(self, path: Path, shape: Shape) -> float:
         if self._has_recurrence(path, shape.rows, len(shape.columns)):

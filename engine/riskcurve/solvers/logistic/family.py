@@ -10,6 +10,7 @@ from riskcurve.solvers.linear_family import LinearFamily
 from riskcurve.solvers.logistic.curvature import MOST_UNKNOWNS
 from riskcurve.solvers.logistic.fits import LogisticFits, outputs_for
 from riskcurve.solvers.logistic.paths import l1_share
+from riskcurve.solvers.logistic.side_by_side import fits_in_lanes
 
 
 class LogisticFamily(LinearFamily):
@@ -34,9 +35,12 @@ class LogisticFamily(LinearFamily):
         outputs, width = outputs_for(len(shape.classes)), self.width(path, shape) + 1
         rows = shape.rows + 32
         gradient = 1.5e-10 * rows * outputs * (width + 16)
-        predicting = 2e-10 * (rows + 500) * outputs * (path.size + 8) * (width / 4 + 10)
+        scoring = 10 if outputs > 1 or shape.probabilities else 3
+        predicting = 1.5e-10 * (rows + 500) * outputs * (path.size + 8) * (width / 8 + scoring)
         if path.stopping is not None:
             return predicting + gradient * (steps_taken(path) + width / 10)
+        if not path.penalty and fits_in_lanes(shape.rows, width - 1, outputs):
+            return predicting + 1.5e-11 * shape.rows * (width**2 + 200) * (path.size + 5)
         unknowns = outputs * min(width, rows)
         steps = 3 * (2 + unknowns / 8) if path.penalty else 6 + min(unknowns / 8, 20)
         return predicting + gradient * steps * (path.size * (4 if path.plain else 1) + 2)

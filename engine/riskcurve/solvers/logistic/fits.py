@@ -50,6 +50,13 @@ class LogisticFits(Fits):
         _predict(self._basis.expand(x), frame.shift, frame.gain, self._coef, absent, out)
         return out
 
+    def lead(self, x: Floats) -> Floats:
+        """Half the log odds."""
+        frame, half = self._design.frame, self._coef[:, :, 0] / 2
+        out = np.empty((len(half), x.shape[1], self._path.size))
+        _score(self._basis.expand(x), frame.shift, frame.gain, half, out)
+        return out
+
     def coefficients(self) -> Floats:
         frame, (sets, width, outputs, size) = self._design.frame, self._coef.shape
         coef: Floats = self._coef.reshape(sets, width, -1).copy()
@@ -104,6 +111,19 @@ class LogisticFits(Fits):
 
 def outputs_for(classes: int) -> int:
     return 1 if classes == 2 else classes
+
+
+@kernel
+def _score(z: Floats, shift: Floats, gain: Floats, coef: Floats, out: Floats) -> None:
+    sets, width, _ = coef.shape
+    rows = scratch((_ROWS_AT_ONCE, padded(width) + LANES))
+    for s in range(sets):
+        for first in range(0, z.shape[1], _ROWS_AT_ONCE):
+            part = out[s, first : first + _ROWS_AT_ONCE]
+            for i in range(len(part)):
+                frame_row(z, min(s, len(z) - 1), first + i, shift, gain, s, 1.0, rows[:, 1:], i)
+                rows[i, 0] = 1.0
+            multiply(rows, coef[s], part, SET)
 
 
 @kernel

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from riskcurve.arrays import Floats, Ints
+from riskcurve.arrays import Floats
 from riskcurve.compute.elementary import exp, log
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.lanes import (
@@ -35,8 +35,6 @@ YES, NO = (cast(bool, np.bool_(flag)) for flag in (True, False))
 
 # (problems, rows, terms or more) values; their shift and gain; labels; and weights.
 Rows: TypeAlias = tuple[Floats, Floats, Floats, Floats, Floats]
-# Each candidate in the order of solving: its place in the output, how many lead up to it, ridge and lam.
-Candidates: TypeAlias = tuple[Ints, Ints, Floats, Floats]
 
 
 class Objective(NamedTuple):
@@ -164,6 +162,13 @@ def _log_one_plus(small: Lanes) -> Lanes:
 
 
 @inline
+def slopes(score: Lanes, odds: Lanes, sign: Lanes) -> tuple[Lanes, Lanes]:
+    """The loss's two derivatives. `odds` is exp(-|score|), and `sign` is 1 in the first class, or -1."""
+    larger = 1.0 / (odds + 1.0)
+    return where(score * sign > 0.0, larger, odds * larger) * sign, odds * larger * larger
+
+
+@inline
 def _two_classes(problem: Problem, b: int, losses: bool) -> Lanes:
     scores, chances, tags, loss = problem.scores, problem.chances, problem.tags, splat(0.0)
     # In separate short loops, whose turns overlap in the processor.
@@ -173,11 +178,10 @@ def _two_classes(problem: Problem, b: int, losses: bool) -> Lanes:
         against = load(scores, (0, i)) * (1.0 - load(tags, (b, LABEL, i)) * 2.0)
         loss += (maximum(0.0, against) + _log_one_plus(load(chances, (b, 0, i)))) * load(tags, (b, WEIGHT, i))
     for i in range(0, BLOCK, LANES):
-        odds, sign = load(chances, (b, 0, i)), 1.0 - load(tags, (b, LABEL, i)) * 2.0
-        larger = 1.0 / (odds + 1.0)
-        miss = where(load(scores, (0, i)) * sign > 0.0, larger, odds * larger)
-        store(chances, (b, 0, i), odds * larger * larger)
-        store(scores, (0, i), miss * (sign * load(tags, (b, WEIGHT, i))))
+        sign = 1.0 - load(tags, (b, LABEL, i)) * 2.0
+        miss, bend = slopes(load(scores, (0, i)), load(chances, (b, 0, i)), sign)
+        store(chances, (b, 0, i), bend)
+        store(scores, (0, i), miss * load(tags, (b, WEIGHT, i)))
     return loss
 
 

@@ -10,9 +10,11 @@ from riskcurve.contracts.sets import Scaling
 from riskcurve.data.scaling import scaled
 from riskcurve.solvers.design import Design
 from riskcurve.solvers.logistic.curvature import degrees_of_freedom
+from riskcurve.solvers.logistic.guesses import guess_weights
 from riskcurve.solvers.logistic.likelihood import Rows
 from riskcurve.solvers.logistic.newton import ridge_paths
 from riskcurve.solvers.logistic.rotation import rotations
+from riskcurve.solvers.logistic.side_by_side import fits_in_lanes, small_paths
 from riskcurve.solvers.logistic.sparse import sparse_paths
 from riskcurve.solvers.logistic.steps import Runs, descend
 from riskcurve.solvers.normal_equations import NormalEquations
@@ -32,6 +34,12 @@ class Solution:
         shape = problems, candidates
         coef = np.zeros((problems, terms + 1, outputs, candidates))
         return Solution(coef, np.zeros(shape, np.int8), np.zeros(shape), np.zeros(shape))
+
+    def put(self, members: Ints, places: Ints, coef: Floats) -> None:
+        if coef.shape == self.coef.shape:
+            self.coef = coef
+        else:
+            self.coef[members[:, None], :, :, places] = coef.transpose(0, 3, 1, 2)
 
 
 def solve(design: Design, outputs: int, path: Path, count_dof: bool) -> Solution:
@@ -65,30 +73,47 @@ def l1_share(path: Path) -> float | None:
 
 
 def _smooth(design: Design, places: Ints, ridges: Floats, found: Solution, count_dof: bool) -> None:
-    """The ridges are all positive, or all 0. Those start afresh, since separable fits depend on the start."""
+    """The ridges are all positive, or all 0."""
     order, outputs = np.argsort(-ridges, kind="stable"), found.coef.shape[2]
-    candidates = order, np.arange(len(order)) * int(ridges.any()), ridges[order], np.zeros(len(order))
-    for members, turn in rotations(design, float(ridges.min())):
-        rows = _rows(design if len(members) == len(design) else design.take(members))
-        if turn is not None:
-            turned = scaled(rows[0], Scaling(rows[1], rows[2])) @ turn
-            rows = turned, np.zeros_like(turned[:, 0]), np.ones_like(turned[:, 0]), rows[3], rows[4]
-        coef = np.empty((len(members), rows[0].shape[2] + 1, outputs, len(places)))
-        missed = np.empty((len(members), len(places)), np.bool_)
-        ridge_paths(rows, candidates, coef, missed)
+    left = np.arange(len(design))
+    if fits_in_lanes(design.z.shape[1], design.z.shape[2], outputs):
+        coef = small_paths(_rows(design), order, ridges[order])
+        found.put(left, places, coef)
         if count_dof:
-            found.dof[members[:, None], places] = _dof(rows, coef, ridges, False)
-        if turn is not None:
-            slopes = turn @ coef[:, 1:].reshape(len(coef), turn.shape[2], -1)
-            slopes *= design.frame.gain[members, :, None] > 0
-            coef = np.concatenate([coef[:, :1], slopes.reshape(len(coef), -1, *coef.shape[2:])], axis=1)
-        if outputs > 1:
-            coef -= coef.mean(axis=2, keepdims=True)
-        if coef.shape == found.coef.shape:
-            found.coef = coef
-        else:
-            found.coef[members[:, None], :, :, places] = coef.transpose(0, 3, 1, 2)
-        found.status[members[:, None], places] = missed * Status.UNCONVERGED
+            found.dof[:, places] = _dof(_rows(design), coef, ridges, False)
+        if not len(left := np.flatnonzero(~np.isfinite(coef.sum(axis=(1, 2, 3))))):
+            return
+        design = design.take(left)
+    for members, turn in rotations(design, float(ridges.min())):
+        own = design if len(members) == len(design) else design.take(members)
+        part = _rotated(own, turn, outputs, ridges, count_dof)
+        found.put(left[members], places, part.coef)
+        found.status[left[members, None], places], found.dof[left[members, None], places] = (
+            part.status,
+            part.dof,
+        )
+
+
+def _rotated(design: Design, turn: Floats | None, outputs: int, ridges: Floats, count_dof: bool) -> Solution:
+    rows, order = _rows(design), np.argsort(-ridges, kind="stable")
+    if turn is not None:
+        turned = scaled(rows[0], Scaling(rows[1], rows[2])) @ turn
+        rows = turned, np.zeros_like(turned[:, 0]), np.ones_like(turned[:, 0]), rows[3], rows[4]
+    found = Solution.blank(len(design), rows[0].shape[2], outputs, len(ridges))
+    missed = np.empty(found.status.shape, np.bool_)
+    ridge_paths(rows, order, ridges[order], guess_weights(tuple(ridges[order].tolist())), found.coef, missed)
+    if count_dof:
+        found.dof = _dof(rows, found.coef, ridges, False)
+    if turn is not None:
+        slopes = turn @ found.coef[:, 1:].reshape(len(design), turn.shape[2], -1)
+        slopes *= design.frame.gain[..., None] > 0
+        found.coef = np.concatenate(
+            [found.coef[:, :1], slopes.reshape(len(design), -1, outputs, len(ridges))], axis=1
+        )
+    if outputs > 1:
+        found.coef -= found.coef.mean(axis=2, keepdims=True)
+    found.status[missed] = Status.UNCONVERGED
+    return found
 
 
 def _by_descent(design: Design, outputs: int, path: Path, ridges: Floats, lams: Floats) -> Solution:

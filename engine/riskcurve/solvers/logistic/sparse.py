@@ -6,7 +6,7 @@ squares. Where no share of a step descends, as with a penalty that jumps, the mo
 
 import math
 
-from riskcurve.arrays import Bools, Floats, integer
+from riskcurve.arrays import Bools, Floats, Ints, integer
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.matrices import add_scaled, row_dot
 from riskcurve.solvers import coordinate, elastic
@@ -21,7 +21,6 @@ from riskcurve.solvers.logistic.curvature import (
     stiffen,
 )
 from riskcurve.solvers.logistic.likelihood import (
-    Candidates,
     Objective,
     Problem,
     Rows,
@@ -40,6 +39,9 @@ _TOLERANCE, _OPTIMAL = 1e-14, 1e-11
 _NEAR = 1e-4  # after a step that small, the Hessian serves once more
 _MOST_STEPS, _LEAST_SHARE = 150, 1e-4
 _FIRST_ENTRIES = 24  # unknowns that may enter at once, beyond as many as are in use
+
+# Each candidate in the order of solving: its place in the output, how many lead up to it, ridge and lam.
+Candidates = tuple[Ints, Ints, Floats, Floats]
 
 _W, _GRADIENT, _TRIAL, _STEP, _MARKS, _PULL, _FOUND, _SPARE = range(8)
 
