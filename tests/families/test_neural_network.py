@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -33,10 +34,11 @@ class Twin:
         self.unit, self.slope = UNITS[path.settings.activation]
         architecture = Architecture.of(path, sets.x.shape[2], sets.classes)
         flat = architecture.initial(sets.streams)[0]
-        self.matrices = [
-            flat[start + np.add.outer(down * np.arange(units), along * np.arange(terms))]
-            for start, units, terms, down, along in architecture.layouts()
-        ]
+        self.matrices = [flat[places] for places in architecture.places()]
+        if sets.classes:
+            present = sorted(set(sets.y[0]), key=lambda k: sets.x[0, sets.y[0] == k].sum())
+            outputs = [present.index(k) if k in present else -1 for k in range(sets.classes)]
+            self.matrices[-1] = self.matrices[-1][outputs]
         self.weights = np.ones(sets.y.shape[1]) if sets.weights is None else sets.weights[0]
         self.shift, self.spread = 0, 1
         if path.settings.standardize and not sets.classes:
@@ -121,12 +123,12 @@ def run(replicates=8, data=(), **model):
 @settings(max_examples=100)
 @given(
     rows=st.sampled_from([2, 7, 8, 33, 128, 129, 300]),
-    columns=st.sampled_from([1, 3, 8, 21]),
+    columns=st.sampled_from([1, 3, 8, 21, 40]),
     classes=st.sampled_from([0, 0, 2, 11]),
     lam=st.sampled_from([0.0, 0.7]),
     chosen=st.fixed_dictionaries(
         {
-            "width": st.sampled_from([1, 2, 5, 16, 130]),
+            "width": st.sampled_from([1, 2, 5, 16, 45, 130]),
             "layers": st.integers(1, 3),
             "activation": st.sampled_from(ACTIVATIONS),
             "optimizer": st.sampled_from(["adam", "sgd"]),
@@ -230,6 +232,11 @@ def test_the_defaults_learn_a_product(chosen):
     assert result["risk"] < 0.01 and result["unconverged"] == 0
 
 
+@pytest.mark.parametrize("chosen", [{}, {"activation": "sigmoid"}, {"batch": 32}])
+def test_the_defaults_outlast_a_flat_start(chosen):
+    assert run(4, {"truth": "sin(3 * x)", "low": 0, "high": 6, "n": 200}, **chosen)["risk"] < 0.1
+
+
 def test_results_do_not_depend_on_the_units_of_the_target():
     sets, path = draw(40), path_of([50], [1.0])
     found = fit(replace(sets, y=1e9 * sets.y - 7e9), path).predict(sets.x)
@@ -259,7 +266,7 @@ def test_separated_classes_are_unconverged_without_a_penalty():
 
 def test_the_cap_counts_as_unconverged():
     # Adam moves a weight by about its rate in a step, which leaves this target just out of reach.
-    sets, reach = draw(10), 0.01 * training.ROUND * training.MOST_ROUNDS
+    sets, reach = draw(10), 0.02 * training.ROUND * training.MOST_ROUNDS
     path = path_of(width=1, standardize=False)
     assert fit(replace(sets, y=np.full((1, 10), 2 * reach)), path).status == Status.UNCONVERGED
 
@@ -275,6 +282,52 @@ def test_a_default_rate_recovers_from_divergence():
     data = {"truth": "1000 * x", "low": 0, "high": 1}
     result = run(data=data, optimizer="sgd", activation="identity", layers=2, standardize=False)
     assert result["failed"] == 0 and result["risk"] < 100
+
+
+@pytest.mark.parametrize("patience", [None, 5])
+@pytest.mark.parametrize("rows", [3, 40])
+def test_the_numbers_of_the_classes_change_nothing(rows, patience):
+    sets = replace(draw(rows, classes=6, sets=4), monitor=draw(9, classes=6, sets=4, seed=1))
+    path, numbers = path_of([60], patience=patience, batch=16), np.array([4.0, 2, 5, 0, 3, 1])
+
+    def renumbered(own):
+        return own and replace(own, y=numbers[own.y.astype(int)], monitor=renumbered(own.monitor))
+
+    found = fit(renumbered(sets), path).predict(sets.monitor.x)
+    assert_array_equal(found[:, :, numbers.astype(int)], fit(sets, path).predict(sets.monitor.x))
+
+
+def test_the_order_of_the_rows_does_not_change_a_full_batch():
+    sets, path = replace(draw(40, classes=4), weights=None), path_of([20])
+    turned = replace(sets, x=sets.x[:, ::-1].copy(), y=sets.y[:, ::-1].copy())
+    assert_allclose(fit(turned, path).predict(sets.x), fit(sets, path).predict(sets.x), atol=1e-7)
+
+
+def test_the_spelling_of_labels_changes_no_result():
+    sets = draw(60, 4, classes=3)
+    model = {"family": "neural_network", "augment": {"flip": True}, "early_stopping": {"patience": 10}}
+
+    def errors(labels):
+        table = pd.DataFrame(sets.x[0]).add_prefix("x").assign(y=np.array(labels)[sets.y[0].astype(int)])
+        data = {"source": "table", "path": table, "target": "y", "n": 45}
+        study = {
+            "loss": "log",
+            "data": data,
+            "models": {"m": model},
+            "validation": {"v": {"scheme": "kfold"}},
+        }
+        result = riskcurve.run(study, replicates=2)["m"]
+        return [result["risk"], result["train_error"], result["v/error"]]
+
+    assert_allclose(errors(["z", "a", "m"]), errors(["a", "b", "c"]), rtol=1e-12)
+
+
+def test_augmenting_teaches_shifted_images():
+    data = {"source": "glyphs", "symbols": "bd69", "sigma": 0.3, "n": 48, "test_points": 128}
+    plain = {"family": "neural_network", "width": 16, "standardize": False, "early_stopping": {"steps": 100}}
+    models = {"plain": plain, "shifted": plain | {"augment": {"crop": 1}}}
+    result = riskcurve.run({"data": data, "models": models}, replicates=4)
+    assert result["shifted/risk"] < 0.8 * result["plain/risk"]
 
 
 def test_regularizers_combine():

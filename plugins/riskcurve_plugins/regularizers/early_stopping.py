@@ -26,7 +26,8 @@ class EarlyStoppingSettings(Settings):
         None,
         gt=0,
         description="The size of a step. For a linear family the default is 1 / the largest curvature "
-        "of each training set, which never diverges.",
+        "of each training set, which never diverges. For a neural network it is the smaller of 0.01 and "
+        "0.5 / width with Adam, and 1 / an estimate of the starting curvature with sgd.",
     )
     patience: Annotated[int | None, Simpler("low")] = Field(
         None,

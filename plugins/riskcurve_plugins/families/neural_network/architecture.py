@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from riskcurve.plugin import Floats, Ints, Path, Streams
+from riskcurve_plugins.families.neural_network.products import STRIP
 
 
 @dataclass(frozen=True)
@@ -24,21 +25,27 @@ class Architecture:
     def layouts(self) -> Ints:
         """For each layer, the `Layout` of a (units, inputs + 1) matrix whose last column is the biases.
 
-        The longer side is contiguous, since gradients are found for eight neighbours at a time.
+        Gradients are found for many neighbours at a time, so the contiguous side is a long one.
         """
         layouts, start = [], 0
         for inputs, units in itertools.pairwise(self.sizes):
-            down, along = (1, units) if inputs <= units else (inputs + 1, 1)
+            down, along = (1, units) if units >= min(inputs, STRIP) else (inputs + 1, 1)
             layouts.append((start, units, inputs + 1, down, along))
             start += units * (inputs + 1)
         return np.array(layouts)
 
+    def places(self) -> list[Ints]:
+        """For each layer, where the entries of that matrix lie."""
+        return [
+            start + np.add.outer(down * np.arange(units), along * np.arange(terms))
+            for start, units, terms, down, along in self.layouts()
+        ]
+
     def limits(self) -> Floats:
         """Glorot's bound for each weight, and 0 for each bias."""
         limits = np.zeros(self.count)
-        for start, units, terms, down, along in self.layouts():
-            places = start + np.add.outer(down * np.arange(units), along * np.arange(terms - 1))
-            limits[places] = np.sqrt(6 / (terms - 1 + units))
+        for places in self.places():
+            limits[places[:, :-1]] = np.sqrt(6 / (sum(places.shape) - 1))
         return limits
 
     def initial(self, streams: Streams) -> Floats:

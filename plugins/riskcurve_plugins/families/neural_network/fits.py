@@ -5,6 +5,7 @@ import numpy as np
 from riskcurve.plugin import Fits, Floats, Path, Status, TrainingSets, scaling_of
 from riskcurve_plugins.families.neural_network.activations import ACTIVATIONS
 from riskcurve_plugins.families.neural_network.architecture import Architecture
+from riskcurve_plugins.families.neural_network.classes import class_outputs, start_absent_alike
 from riskcurve_plugins.families.neural_network.prediction import predictions
 from riskcurve_plugins.families.neural_network.training import Job, Rows, train_for_steps, train_to_plateau
 
@@ -13,7 +14,12 @@ class NetworkFits(Fits):
     def __init__(self, sets: TrainingSets, path: Path) -> None:
         self._classes = sets.classes
         self._shift, self._spread = _target_units(sets, path.settings.standardize)
-        job = _job(self._rows(sets), sets, path)
+        architecture = Architecture.of(path, sets.x.shape[2], sets.classes)
+        initial = architecture.initial(sets.streams)
+        if sets.classes:
+            self._outputs, present = class_outputs(sets)
+            start_absent_alike(initial, architecture.places()[-1], present)
+        job = _job(self._rows(sets), sets, path, initial)
         self._architecture = job.layouts, job.activation
         if path.stopping is None:
             self._converge(job)
@@ -23,15 +29,19 @@ class NetworkFits(Fits):
     def predict(self, x: Floats) -> Floats:
         found = predictions(*self._architecture, self._weights, x)
         if self._classes:
-            return found
+            return np.take_along_axis(found, self._outputs[:, None, :, None], axis=2)
         values = found[:, :, 0]
         values *= self._spread[..., None]
         values += self._shift[..., None]
         return values
 
     def _rows(self, sets: TrainingSets) -> Rows:
-        centred = sets.y - self._shift
-        y = np.divide(centred, self._spread, out=np.zeros(sets.y.shape), where=self._spread > 0)
+        if self._classes:
+            y = np.take_along_axis(self._outputs, sets.y.astype(np.int64), axis=1).astype(np.float64)
+        else:
+            y = np.divide(
+                sets.y - self._shift, self._spread, out=np.zeros(sets.y.shape), where=self._spread > 0
+            )
         return Rows(sets.x, y, np.ones_like(y) if sets.weights is None else sets.weights)
 
     def _converge(self, job: Job) -> None:
@@ -42,7 +52,8 @@ class NetworkFits(Fits):
             self.message = "The network's loss overflows. Set standardize = true, or rescale the data."
         if self._classes and not job.decays.all():
             # Once every row is on its side, larger weights always do better: there is no minimum.
-            separated = (self.predict(job.rows.x).argmax(axis=2) == job.rows.y[..., None]).all(axis=1)
+            found = predictions(*self._architecture, self._weights, job.rows.x)
+            separated = (found.argmax(axis=2) == job.rows.y[..., None]).all(axis=1)
             self.status[separated & (job.decays == 0) & (self.status == Status.OK)] = Status.UNCONVERGED
 
     def _stop_early(self, job: Job, path: Path, monitor: Rows) -> None:
@@ -70,7 +81,7 @@ def _target_units(sets: TrainingSets, standardize: bool) -> tuple[Floats, Floats
     return scaling.shift, np.divide(1, scaling.gain, out=np.zeros_like(scaling.gain), where=scaling.gain > 0)
 
 
-def _job(rows: Rows, sets: TrainingSets, path: Path) -> Job:
+def _job(rows: Rows, sets: TrainingSets, path: Path, initial: Floats) -> Job:
     settings, (_, count, columns) = path.settings, rows.x.shape
     architecture = Architecture.of(path, columns, sets.classes)
     decays = path.ridge * (2 if sets.classes else 1) / rows.weights.sum(axis=1, keepdims=True)
@@ -82,7 +93,7 @@ def _job(rows: Rows, sets: TrainingSets, path: Path) -> Job:
         batch=min(settings.batch or count, count),
         rows=rows,
         keys=sets.streams.role("batches").keys,
-        initial=architecture.initial(sets.streams),
+        initial=initial,
         penalised=np.sign(architecture.limits()),
         baselines=np.ones(len(sets)) if sets.classes else _baselines(rows.y),
         decays=decays,
@@ -99,7 +110,9 @@ def _default_rates(rows: Rows, path: Path, decays: Floats) -> Floats:
     settings = path.settings
     if settings.optimizer == "adam":
         # Adam moves every weight by about the rate, and so a unit's input by the rate times the width.
-        return np.full_like(decays, min(0.01, 0.5 / settings.width))
+        rate = min(0.01, 0.5 / settings.width)
+        # A run to convergence lowers its own rate, so it can start bolder.
+        return np.full_like(decays, rate if path.stopping else 2 * rate)
     # The curvature at the start is at most about the summed squares of every layer's inputs.
     with np.errstate(over="ignore"):
         inputs = np.square(rows.x).sum(axis=2).mean(axis=1, keepdims=True)

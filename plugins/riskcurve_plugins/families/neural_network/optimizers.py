@@ -19,6 +19,8 @@ def _take_gradient(state: Floats, j: int, share: float, decay: float) -> lanes.L
     """The objective's gradient. That of the summed losses is cleared for the next step."""
     losses = lanes.load(state, (GRADIENT, j))
     lanes.store(state, (GRADIENT, j), lanes.splat(0.0))
+    if decay == 0:
+        return losses * share
     return losses * share + lanes.load(state, (WEIGHTS, j)) * lanes.load(state, (PENALISED, j)) * decay
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from riskcurve.plugin import Floats, Ints, elementary, helper, inline, kernel, lanes
 from riskcurve_plugins.families.neural_network.activations import activate, slope
-from riskcurve_plugins.families.neural_network.products import add_dots, combine
+from riskcurve_plugins.families.neural_network.products import STRIP, add_products, combine
 
 CHUNK = 128
 # A distance between units that is not a power of two spreads them over the whole cache.
@@ -23,6 +23,7 @@ class Network(NamedTuple):
     activation: int
     # (layers + 1, units + 1, rows): each layer's values, then ones; later their gradients. The last is spare.
     units: Floats
+    strip: Floats  # see `add_products`
 
 
 @kernel
@@ -30,7 +31,7 @@ def new_network(layouts: Ints, activation: int) -> Network:
     widest = max(layouts[0, 1], layouts[-1, 1])
     units = lanes.scratch((len(layouts) + 1, widest + 1, _PITCH))
     units.fill(1.0)
-    return Network(layouts, activation, units)
+    return Network(layouts, activation, units, lanes.scratch((CHUNK, STRIP)))
 
 
 @kernel
@@ -62,7 +63,7 @@ def _layout(layouts: Ints, layer: int) -> tuple[int, int, int, int, int]:
 @inline
 def forward(network: Network, weights: Floats, chunk: Floats, rows: int) -> None:
     """Leaves the outputs for so many rows, a multiple of eight, in `units[-2]`."""
-    layouts, activation, units = network
+    layouts, activation, units, _ = network
     for layer in range(len(layouts)):
         combine(weights, _layout(layouts, layer), units[layer - 1] if layer else chunk, units[layer], rows)
         if layer < len(layouts) - 1:
@@ -131,12 +132,12 @@ def exponentiate(outputs: Floats, i: int) -> tuple[lanes.Lanes, lanes.Lanes]:
 
 @inline
 def _backward(network: Network, weights: Floats, chunk: Floats, rows: int, gradient: Floats) -> None:
-    layouts, activation, units = network
+    layouts, activation, units, strip = network
     for layer in range(len(layouts) - 1, -1, -1):
         start, width, terms, down, along = _layout(layouts, layer)
         above, below = units[layer, :width], (units[layer - 1] if layer else chunk)[:terms]
         first, second = (above, below) if along == 1 else (below, above)
-        add_dots(first, second, rows, gradient, start)
+        add_products(first, second, rows, strip, gradient[start:])
         if layer == 0:
             return
         if width > 1:

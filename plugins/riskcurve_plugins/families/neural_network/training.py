@@ -30,6 +30,10 @@ ROUND, NOISY_ROUND, MOST_ROUNDS = 100, 500, 200
 # It stalls if the objective falls by less than GAIN of itself plus FLOOR of the baseline.
 GAIN, FLOOR = 0.01, 1e-4
 STALLS = 3  # in a row, to end a run
+# Small weights give almost a line, and bending it can take many flat rounds. Those are waited out, for so
+# many rounds, while the objective is above this share of the baseline and the decay leaves room to bend.
+GRACE, UNLEARNT, LIGHT_DECAY = 40, 0.5, 1e-3
+_JITTER = 1.2  # how far such a round may end above the lowest objective
 # A loss this many times the first one plus the baseline has diverged.
 DIVERGED = 1e6
 
@@ -193,20 +197,22 @@ def _settle(job: Job, room: _Room, run: tuple[int, int, float], best: Floats) ->
         return _FAILED
     # Plain descent starts at a cautious rate, so its stalls count only once a rate has proved too high.
     step, stalls, cautious, floor = _START, 0, not job.adam, FLOOR * job.baselines[s]
-    for _ in range(MOST_ROUNDS):
+    for done in range(MOST_ROUNDS):
         for _ in range(steps):
             _, share = _batch_gradient(job, room, s, step, mass)
             step += 1
             _update(job.adam, state, share, decay, rate, step)
         objective = _loss(room, room.whole, len(room.order)) / mass + penalty(state, decay)
         stalled = not lowest - objective > GAIN * objective + floor
+        early = done < GRACE and decay < LIGHT_DECAY
+        waiting = early and lowest > UNLEARNT * job.baselines[s] and objective < _JITTER * lowest
         if objective < lowest:
             lowest, rate = objective, rate * (2 if stalled and cautious else 1)
             copy(state[WEIGHTS], best)
-        else:
+        elif not waiting:
             cautious, rate = False, rate / 2
-        if objective <= first + floor:
-            stalls = stalls + 1 if stalled and not cautious else 0
+        if objective <= first + floor or waiting:
+            stalls = stalls + 1 if stalled and not (cautious or waiting) else 0
         else:
             # The rate was the family's choice, so a divergence is the family's to undo.
             restart(state, best)
