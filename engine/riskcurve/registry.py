@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import Distribution, EntryPoint, entry_points
 from types import CodeType, FunctionType
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
 from riskcurve.contracts.base import API_VERSION, Plugin, Settings
 from riskcurve.contracts.family import Family
 from riskcurve.contracts.regularizer import Penalty, Quadratic, RowTransform, StoppingRule
 from riskcurve.contracts.scheme import Scheme
+from riskcurve.contracts.sets import Task
 from riskcurve.contracts.source import Source
 from riskcurve.errors import InputError, suggest
 
@@ -25,9 +26,10 @@ GROUPS: Mapping[Kind, str] = {
     "source": "riskcurve.sources",
     "scheme": "riskcurve.schemes",
 }
+_REGULARIZERS = (Quadratic, Penalty, StoppingRule, RowTransform)
 _CONTRACTS: Mapping[Kind, tuple[type[Plugin], ...]] = {
     "family": (Family,),
-    "regularizer": (Quadratic, Penalty, StoppingRule, RowTransform),
+    "regularizer": _REGULARIZERS,
     "source": (Source,),
     "scheme": (Scheme,),
 }
@@ -163,8 +165,25 @@ def _breach(kind: Kind, plugin: Any) -> str | None:
     if not _is_of_kind(plugin, kind):
         return f"is not a subclass of {' or '.join(contract.__name__ for contract in _CONTRACTS[kind])}"
     version = getattr(plugin, "api_version", None)
+    if version is None:
+        return f"has no api_version: its class needs the line `api_version = {API_VERSION}`"
     if version != API_VERSION:
         return f"has api_version {version!r}, and this riskcurve needs {API_VERSION}"
     if not (isinstance(plugin.Settings, type) and issubclass(plugin.Settings, Settings)):
         return "has Settings that are not a subclass of riskcurve.plugin.Settings"
+    return _misdeclared(plugin) if kind == "family" else None
+
+
+def _misdeclared(family: type[Family]) -> str | None:
+    allowed = {
+        "tasks": get_args(Task),
+        "takes": [contract.kind for contract in _REGULARIZERS],
+        "path": [*family.Settings.model_fields, "ridge", "lam", "steps"],
+    }
+    for attribute, known in allowed.items():
+        names = getattr(family, attribute)
+        if isinstance(names, str):
+            return f'has a string for `{attribute}`: write `{attribute} = ("{names}",)`, with the comma'
+        if unknown := [name for name in names if name not in known]:
+            return f"has {unknown[0]!r} in `{attribute}`, which may hold only {', '.join(known)}"
     return None

@@ -52,7 +52,7 @@ def test_plugins_that_cannot_be_used_are_listed_by_package(install):
     assert "knn one 1.0 UNUSABLE" in listed and "packages one 1.0 and two 1.0" in listed
     assert listed.count("UNUSABLE") == 5
     assert "absent" in plugins("check", "lost", status=2)
-    assert "FAIL gives results of the right shape" in plugins("check", "flat", status=1)
+    assert "FAIL runs, and gives finite results" in plugins("check", "flat", status=1)
 
 
 def test_show_describes_each_plugin_of_a_name():

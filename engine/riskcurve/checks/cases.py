@@ -111,7 +111,7 @@ class Batched(Case):
     def shapes(self) -> None: ...
 
     def rules(self) -> Iterator[Rule]:
-        yield "gives results of the right shape", self.shapes
+        yield "runs, and gives finite results of the right shape", self.shapes
         yield "takes its randomness from the supplied stream", self._repeatable
         if not gap(self._joined(EVERY), self._joined(EVERY)):
             yield "does not depend on the batch", self._alone

@@ -112,7 +112,10 @@ class FamilyCase(OnSets):
         for name in () if self._path.changes_rows else self._family.offers(self._path):
             require_array(f"`{name}()`", getattr(fits, name)(), each)
         found = np.moveaxis(self._predict(fits, self._x.copy()), 3, 1)[self._settled(fits, self._path)]
-        require(np.isfinite(found).all(), "Predictions are not finite, and `status` does not say so.")
+        fault = (
+            "Some predictions are NaN or infinite. A fit that fails must raise, or say so in `Fits.status`."
+        )
+        require(np.isfinite(found).all(), fault)
         if self._shape.probabilities:
             shares = (found >= -1e-9).all() and np.allclose(found.sum(2), 1, atol=1e-5)
             require(shares, "Class probabilities must be 0 or more, with a sum of 1.")

@@ -63,6 +63,8 @@ class SimpleFamily(Family):
 
 class _SimpleFits(Fits):
     def __init__(self, predictors: list[Predictor], problems: list[Problem], classes: int) -> None:
+        if wrong := [type(predictor).__name__ for predictor in predictors if not callable(predictor)]:
+            raise TypeError(f"`fit` gave a {wrong[0]}. It must return a function from inputs to predictions.")
         self._predictors, self._classes = predictors, classes
         self._present = [problem._present for problem in problems]
         if not all(problem.converged for problem in problems):
@@ -90,7 +92,10 @@ def _probabilities(found: Array, points: int, classes: int) -> Array:
 
 def _with_shape(found: Array, shape: tuple[int, ...]) -> Array:
     if found.shape != shape:
-        raise ValueError(f"The predictor gave shape {found.shape}, where {shape} was expected.")
+        each = (
+            "one value for each point" if len(shape) == 1 else "a row for each point, a column for each class"
+        )
+        raise ValueError(f"The predictor gave shape {found.shape}, where {shape} was expected: {each}.")
     return found
 
 

@@ -3,10 +3,12 @@
 import os
 import pickle
 import signal
+import sys
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 
 from loky import ProcessPoolExecutor
 
@@ -23,7 +25,9 @@ class Processes:
 
     def __init__(self, job: Job, count: int) -> None:
         self.count = count
-        self._pool = ProcessPoolExecutor(count, initializer=_start, initargs=(pickle.dumps(job), os.getpid()))
+        arguments = pickle.dumps(job), os.getpid()
+        with _quiet_tracker():
+            self._pool = ProcessPoolExecutor(count, initializer=_start, initargs=arguments)
         self._ready: Future[Outcome] | None = None
         self._senders = ThreadPoolExecutor(2 * count, "riskcurve")  # each process has its next task waiting
         self._here, self._cancelled = threading.Lock(), threading.Event()
@@ -46,6 +50,20 @@ class Processes:
                     self._here.release()
         outcome: Outcome = self._pool.submit(_run, places_of(spans)).result()
         return outcome
+
+
+@contextmanager
+def _quiet_tracker() -> Iterator[None]:
+    """The first pool starts a process that frees the semaphores of a killed run, and would warn of a leak.
+
+    That process takes its warning filters from `sys.warnoptions`.
+    """
+    option = "ignore:resource_tracker:UserWarning"
+    sys.warnoptions.append(option)
+    try:
+        yield
+    finally:
+        sys.warnoptions.remove(option)
 
 
 def _start(job: bytes, parent: int) -> None:
