@@ -79,8 +79,9 @@ def short(name: str) -> str:
 
 def literal(text: str, width: int = _LETTERS) -> str:
     """Text that Matplotlib draws as written. It would read $ as mathematics, and hide a label led by _."""
-    wrapped = textwrap.fill(printable(text), width).replace("$", r"\$")
-    return f"\N{ZERO WIDTH SPACE}{wrapped}" if text.startswith("_") else wrapped
+    wrapped = textwrap.fill(printable(text).replace(" = ", "\0=\0"), width)  # a setting stays on one line
+    wrapped = wrapped.replace("\0", " ").replace("$", r"\$")
+    return f" {wrapped}" if text.startswith("_") else wrapped
 
 
 def panels(

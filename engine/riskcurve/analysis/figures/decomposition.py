@@ -103,7 +103,7 @@ def _logarithmic(made: Sequence[Axes], view: Sequence[Cut], *, pointwise: bool =
     values = finite([line.y for line in drawn])
     risks = finite([line.y for line in drawn if line.label == RISK.words])
     low = values[values > max(_DEPTH * risks.min(), 0)].min()
-    log_range(made[0], float(low), lines.top(drawn, 100))
+    log_range(made[0], float(low), lines.top(drawn, 30))
 
 
 def _unresolved(bias: Line) -> Bools:

@@ -1,4 +1,4 @@
-"""What the fits look like: curves over one input, regions or surfaces over two, and else against the truth."""
+"""The fits themselves: curves over one input, regions or surfaces over two, and else against the truth."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -204,7 +204,7 @@ def _surfaces(scene: _Scene) -> Picture:
 
 def _against_truth(scene: _Scene) -> Picture:
     figure, made = scene.panels("the mean fit against the truth")
-    shown = (slice(None, None, -(-len(scene.points) // 120)), *[-1] * bool(scene.classes))
+    shown: Any = (slice(None, None, -(-len(scene.points) // 120)), *[-1] * bool(scene.classes))
     truth = scene.truth[shown]
     for axes, at in zip(made, scene.places, strict=True):
         mean, variance = (scene.at_points(name, at)[shown] for name in ("fit_mean", "fit_variance"))

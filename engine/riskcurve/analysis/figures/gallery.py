@@ -59,7 +59,7 @@ def gallery(stored: StoredResult, most: int = MOST_FIGURES) -> Gallery:
     if started > 1:
         some = f"{MOST_PANELS} of the {started:,} cells" if started > MOST_PANELS else "each cell"
         omissions.append(
-            f"Figures with a panel for each cell show {some}, and the others show {result.held(result.leading[0])}. "
+            f"Figures with panels of cells show {some}, and others {result.held(result.leading[0])}. "
             f"Use --select {result.axes[0].name}=VALUE for another."
         )
     return Gallery(charts, omissions if charts else ["No fit has a result, so there is nothing to draw."])

@@ -12,7 +12,7 @@ from matplotlib.colors import LogNorm, Normalize
 from riskcurve.analysis.axes import Axis
 from riskcurve.analysis.figures.canvas import PALE, Picture, finish, literal, panels
 from riskcurve.analysis.figures.chart import Chart
-from riskcurve.analysis.figures.scales import Scale, finite, log_ticks, number
+from riskcurve.analysis.figures.scales import Scale, finite, log_ticks
 from riskcurve.analysis.figures.source import Model, Place, Quantity, without
 from riskcurve.arrays import Floats
 
@@ -25,7 +25,7 @@ def charts(model: Model) -> Iterator[Chart]:
         names = tuple(axis.name for axis in pair)
         places = [without(at, *names) for at in _through(model, pair)]
         if places and model.knows(by := model.criterion(places), places):
-            caption = f"Darker is lower {by.words}, and grey has no value. Settings not on an axis are in the title."
+            caption = f"Darker is lower {by.words}, and grey has no value."
             yield Chart("heat", caption, partial(_draw, model, pair, places, by), model.name, names)
 
 
@@ -45,26 +45,29 @@ def _draw(model: Model, pair: Sequence[Axis], places: Sequence[Place], by: Quant
     down, across = (Scale(axis, _MOST_SQUARES) for axis in pair)
     heading = f"{model.name}: {by.words} over {across.name} and {down.name}"
     figure, made = panels(heading, [model.result.held(at, model.axes) for at in places])
-    maps = [model.read(by, at)[np.ix_(down.indices, across.indices)] for at in places]
-    values = finite(maps)
-    norm = _norm(values)
-    for axes, losses in zip(made, maps, strict=True):
-        image = axes.imshow(losses, "viridis", norm, aspect="auto", origin="lower", interpolation="none")
-        axes.set_facecolor(PALE)
-        axes.grid(False)
+    for axes, at in zip(made, places, strict=True):
+        losses = model.read(by, at)[np.ix_(down.indices, across.indices)]
+        label = model.result.loss_words if by.name != "score" else by.words
+        _paint(figure, axes, losses, label * (len(made) == 1))
         across.mark(axes.xaxis)
         down.mark(axes.yaxis, 8)
         if pair[1] in model.axes:
             _mark_lowest(axes, losses, down.name if pair[0] in model.result.axes else "")
-    beyond = "max" if values.size and values.max() > (norm.vmax or 0) else "neither"
-    label = model.result.loss_words if by.name != "score" else by.words
-    bar = figure.colorbar(image, ax=made, label=literal(label), extend=beyond, aspect=30)
+    return finish(figure, made, across.title, down.title)
+
+
+def _paint(figure: Picture, axes: Axes, losses: Floats, label: str) -> None:
+    """Each panel has its own colours, since cells differ by more than the candidates within one do."""
+    values = finite([losses])
+    norm = _norm(values)
+    image = axes.imshow(losses, "viridis", norm, aspect="auto", origin="lower", interpolation="none")
+    axes.set_facecolor(PALE)
+    axes.grid(False)
+    beyond = "max" if (values > (norm.vmax or 0)).any() else "neither"
+    bar = figure.colorbar(image, ax=axes, label=literal(label), extend=beyond, aspect=30)
     bar.ax.tick_params(labelsize=9)
     if isinstance(norm, LogNorm):
         log_ticks(bar.ax.yaxis, norm.vmin or 0, norm.vmax or 0, 7)
-    elif values.size and np.ptp(values) > 0.05 * abs(values.max()):
-        bar.ax.yaxis.set_major_formatter(number)
-    return finish(figure, made, across.title, down.title)
 
 
 def _norm(values: Floats) -> Normalize:

@@ -47,30 +47,25 @@ class Line:
         return np.where(self.wild, np.nan, self.y)
 
     def draw(self, axes: Axes, scale: Scale) -> None:
-        if not self.known:
+        if not (points := int(np.isfinite(self.y).sum())):
             return
-        x, few = scale.x, np.isfinite(self.y).sum() <= _MOST_MARKERS
-        marker = self.marker or ("" if scale.ordered and np.isfinite(self.y).sum() > 1 else "_")
-        style: dict[str, Any] = {
-            "color": self.colour,
-            "marker": marker,
-            "markersize": 4.2 if self.marker else 14,
-        }
-        every = 1 if few else len(x) // 12
-        dashes = self.dashes if scale.ordered else "none"
-        axes.plot(
-            x, self.y, linestyle=dashes, linewidth=1.6, label=literal(self.label), markevery=every, **style
-        )
-        if self.wild.any() and self.marker:
-            shown = np.flatnonzero(self.wild)[:: 1 if few else every]
-            axes.plot(x[shown], self.y[shown], linestyle="none", markerfacecolor="white", **style)
-        if self.bar is None:
+        level = not self.marker and np.ptp(self.y) == 0
+        joined = points > 1 and (scale.ordered or level)
+        every = 1 if points <= _MOST_MARKERS or not joined else points // 12
+        style: dict[str, Any] = {"color": self.colour, "marker": self.marker, "markersize": 4.2}
+        if not (self.marker or joined):
+            style |= {"marker": "_", "markersize": 14}
+        dashes, label = self.dashes if joined else "none", literal(self.label)
+        axes.plot(scale.x, self.y, linestyle=dashes, linewidth=1.6, label=label, markevery=every, **style)
+        if self.marker and (shown := np.flatnonzero(self.wild[::every]) * every).size:
+            axes.plot(scale.x[shown], self.y[shown], linestyle="none", markerfacecolor="white", **style)
+        if self.bar is None or not np.isfinite(self.bar).any():
             return
-        if scale.ordered:
-            low, high = self.trusted - self.bar, self.trusted + self.bar
-            axes.fill_between(x, low, high, color=self.colour, alpha=0.16, linewidth=0)
+        y, bar = self.trusted, self.bar
+        if joined:
+            axes.fill_between(scale.x, y - bar, y + bar, color=self.colour, alpha=0.16, linewidth=0)
         else:
-            axes.errorbar(x, self.trusted, self.bar, fmt="none", color=self.colour, capsize=3, linewidth=1)
+            axes.errorbar(scale.x, y, bar, fmt="none", color=self.colour, capsize=3, linewidth=1)
 
 
 def floor(cut: Cut) -> Line:
@@ -118,8 +113,10 @@ def is_wide(lines: Sequence[Line]) -> bool:
 def top(lines: Sequence[Line], stretch: float) -> float:
     """The highest loss, but for heavy-tailed means over `stretch` times the highest of the rest."""
     values = finite([line.y for line in lines])
-    trusted = finite([line.trusted for line in lines if line.heavy is not None or line.label == _MEDIAN])
-    return float(min(values.max(), stretch * trusted.max()) if trusted.size else values.max(initial=0))
+    trusted = finite([line.trusted for line in lines if line.heavy is not None])
+    medians = [float(np.nanmin(line.y)) for line in lines if line.label == _MEDIAN and line.known]
+    reach = max([*trusted, *medians], default=np.inf)
+    return float(min(values.max(initial=0), stretch * reach))
 
 
 def fit_range(axes: Axes, lines: Sequence[Line]) -> None:

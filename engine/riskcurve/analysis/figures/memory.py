@@ -35,9 +35,9 @@ def _add(group: h5py.Group, node: "xr.DataTree", inherited: dict[str, h5py.Datas
         scale.make_scale(name)
         if "simplicity" in own[name].attrs:
             scale.attrs["simplicity"] = _ranks(own[name].attrs["simplicity"], len(scale))
-    for name, variable in own.data_vars.items():
+    for key, variable in own.data_vars.items():
         if REPLICATE not in variable.dims:
-            dataset = group.create_dataset(name, data=_storable(variable.values))
+            dataset = group.create_dataset(key, data=_storable(variable.values))
             for number, dimension in enumerate(variable.dims):
                 dataset.dims[number].attach_scale(scales[str(dimension)])
     for name, child in node.children.items():

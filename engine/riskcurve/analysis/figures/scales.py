@@ -19,7 +19,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Scale:
-    """An axis in rising order, thinned to what a page can show. Labels that are not numbers are evenly spaced."""
+    """An axis in rising order, thinned to what a page can show. Words are evenly spaced."""
 
     def __init__(self, axis: Axis, most: int = _MOST_POINTS) -> None:
         self.axis, self.name = axis, axis.name
@@ -90,7 +90,7 @@ def _room(axes: Axes) -> int:
 
 def _even_in_log(values: Floats) -> bool:
     positive = values[values > 0]
-    if values[0] < 0 or len(positive) < 3 or positive[-1] < 8 * positive[0]:
+    if values[0] < 0 or len(positive) < 3 or positive[-1] < 12 * positive[0]:
         return False
     return _widest_gap(np.log(positive)) < _widest_gap(positive)
 
@@ -126,7 +126,7 @@ def log_ticks(side: PageAxis, low: float, high: float, most: int, also: Sequence
 
 
 def finite(values: Sequence[Array]) -> Floats:
-    joined = np.concatenate([np.empty(0), *map(np.ravel, values)])
+    joined: Floats = np.concatenate([np.empty(0), *map(np.ravel, values)])
     return joined[np.isfinite(joined)]
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from riskcurve.analysis.axes import Axis, Grid, View, spread
 from riskcurve.analysis.figures.canvas import short
 from riskcurve.analysis.figures.scales import Scale, number
-from riskcurve.analysis.findings.conclusions import _leading_cell as leading_cell
+from riskcurve.analysis.findings.conclusions import leading_cell
 from riskcurve.analysis.result import StoredResult
 from riskcurve.analysis.stored import Measure, StoredModel
 from riskcurve.analysis.text import label
