@@ -6,6 +6,8 @@ import re
 from importlib.metadata import version
 from pathlib import Path
 
+from threadpoolctl import threadpool_info
+
 PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 LIBRARIES = "riskcurve", "numba", "numpy", "scipy", "pandas", "scikit-learn", "jax", "mlxtend"
 
@@ -35,11 +37,11 @@ def record(name, value, unit="", *, least=None, most=None):
 def machine():
     details = Path("/proc/cpuinfo")
     named = details.exists() and re.search(r"model name\s*: (.*)", details.read_text())
+    processor = named[1] if named else platform.machine()
+    blas = next((f" ({own['architecture']} BLAS)" for own in threadpool_info() if "architecture" in own), "")
     libraries = ", ".join(f"{name} {version(name)}" for name in LIBRARIES)
-    return (
-        f"Measured on {named[1] if named else platform.machine()}, {os.cpu_count()} cores, "
-        f"{platform.system()}, Python {platform.python_version()},\n{libraries}.\n"
-    )
+    system = f"{platform.system()}, Python {platform.python_version()}"
+    return f"Measured on {processor}{blas}, {os.cpu_count()} cores, {system},\n{libraries}.\n"
 
 
 def merged(table, measured):

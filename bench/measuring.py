@@ -1,5 +1,6 @@
 """What the benchmarks share: clocks, studies, and ways to run them."""
 
+import gc
 import subprocess
 import sys
 import time
@@ -38,9 +39,13 @@ def seconds(function, *arguments, **options):
 
 
 def processor_seconds(function, *arguments):
-    start = time.process_time()
-    function(*arguments)
-    return time.process_time() - start
+    gc.disable()  # one full collection takes longer than many of the calls that are timed
+    try:
+        start = time.process_time()
+        function(*arguments)
+        return time.process_time() - start
+    finally:
+        gc.enable()
 
 
 def time_ratio(benchmark, subject, reference, rounds=5):

@@ -8,6 +8,7 @@ import pytest
 from figures import record
 from measuring import processor_seconds
 
+from riskcurve.compute.matrices import products
 from riskcurve.contracts.sets import TrainingSets
 from riskcurve.solvers.design import Design, Frame
 from riskcurve.solvers.krylov import krylov_descent
@@ -30,8 +31,9 @@ def rate(function, flops):
 
 
 def product_rate():
-    a, b, out = np.random.default_rng(0).standard_normal((3, 1024, 1024))
-    return rate(lambda: np.matmul(a, b, out=out), 2 * 1024**3)
+    """The better of BLAS and riskcurve's own product, since BLAS may not use the widest vectors."""
+    large, small = normal(2, 512, 512), normal(2, 1, 64, 64)
+    return max(rate(lambda: np.matmul(*large), 2 * 512**3), rate(lambda: products(*small), 2 * 64**3))
 
 
 def normal(*shape):
@@ -86,7 +88,7 @@ KERNELS = {
 
 
 def test_matrix_product_rate(one_core):
-    record("One core's rate for a product of 1,024 × 1,024 matrices", product_rate() / 1e9, "Gflop/s")
+    record("One core's best matrix-product rate", product_rate() / 1e9, "Gflop/s")
 
 
 @pytest.mark.parametrize("name", KERNELS, ids=lambda name: KERNELS[name].__name__)
