@@ -65,7 +65,7 @@ from riskcurve.solvers.logistic.quasi_newton import (
 
 # A step's gain is twice what it expects to take off the objective. These are shares of the objective.
 _TOLERANCE = 1e-15  # of the gain that is left after the last step
-_LAST_STEP, _LAST_NEWTON_STEP = 1e-11, 1e-9  # of that step's own gain
+_LAST_STEP, _LAST_NEWTON_STEP = 1e-13, 1e-9  # of that step's own gain
 _UNPENALISED_TOLERANCE = 1e-13
 _SHORT = 1e-4  # the sum of squared changes in log odds up to which the curvature is as it was
 _BLURRED_TOLERANCE = 1e-17  # where the factor may understate the gain by far
