@@ -7,7 +7,7 @@ import numpy as np
 from riskcurve.arrays import Bools, Floats
 from riskcurve.compute.kernel import kernel
 from riskcurve.compute.lanes import LANES, load_some, mask_bits, padded, scratch, splat, store_some
-from riskcurve.compute.matrices import SET, multiply, products
+from riskcurve.compute.matrices import SET, multiply
 from riskcurve.solvers.design import Design
 from riskcurve.solvers.matrix_vector import fill_symmetric
 
@@ -27,10 +27,11 @@ def mean_squared_residuals(design: Design, coef: Floats) -> Floats:
 def _from_rows(design: Design, coef: Floats) -> Floats:
     sums, step = np.zeros((len(coef), coef.shape[2])), max(_FLOATS_AT_ONCE // sum(coef.shape[1:]), 1)
     for start in range(0, design.z.shape[1], step):
-        rows = design.rows(slice(start, start + step))
-        misses = products(rows, coef)
-        misses -= rows[..., -2:-1]
-        sums += np.einsum("prc,prc->pc", misses, misses)
+        rows = slice(start, start + step)
+        misses = design.frame.predict(coef, np.ascontiguousarray(design.z[:, rows]))
+        misses -= design.y[:, rows, None]
+        weighted = misses if design.weights is None else misses * design.weights[:, rows, None]
+        sums += np.einsum("prc,prc->pc", weighted, misses)
     return sums
 
 
