@@ -59,7 +59,8 @@ def _few_replicates(leader: Standing) -> Finding | None:
     if result.finite_data:
         few = noise > leader.se / math.sqrt(2) or (done == 1 and result.setting("n", leader.cell) is not None)
     else:
-        few = done < _FEW_REPLICATES or (noise > _ROUGH * abs(leader.value) > 1e-20 and not leader.heavy_tail)
+        rough = noise > _ROUGH * abs(leader.value) and not (leader.heavy_tail or leader.exact)
+        few = done < _FEW_REPLICATES or rough
     if not few:
         return None
     sentence = (

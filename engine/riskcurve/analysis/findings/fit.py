@@ -104,7 +104,7 @@ def _by_training_error(standing: Standing) -> Diagnosis:
 
 def _verdict(systematic: float, standing: Standing) -> str:
     excess = standing.value - standing.floor
-    if excess <= _NEAR_FLOOR * standing.value or standing.value < 1e-20:
+    if excess <= _NEAR_FLOOR * standing.value or standing.exact:
         return "good"
     if systematic > _DOMINANT * excess:
         return "underfits"

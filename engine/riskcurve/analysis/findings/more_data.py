@@ -22,7 +22,7 @@ _RIGID_FAMILIES = (*_LINEAR_FAMILIES, "logistic", "tree")
 
 
 def more_data(standing: Standing) -> Finding | None:
-    if standing.value < 1e-20:
+    if standing.exact:
         return None
     curve = learning_curve(standing)
     if curve is None or _interpolates(standing):

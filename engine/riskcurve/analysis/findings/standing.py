@@ -11,7 +11,7 @@ from riskcurve.analysis.axes import Point
 from riskcurve.analysis.findings.finding import Finding, Kind, numbers
 from riskcurve.analysis.picks import find
 from riskcurve.analysis.result import StoredResult
-from riskcurve.analysis.stored import RISK, Measure, StoredModel
+from riskcurve.analysis.stored import RISK, TRAINING, Measure, StoredModel
 from riskcurve.analysis.text import Label
 
 SURE = 2.0  # standard errors, beyond which a gap is taken to be real
@@ -45,6 +45,13 @@ class Standing:
     def floor(self) -> float:
         """The risk that no model can beat. On a table it is NaN."""
         return self.read("bayes_risk" if Measure("bayes_risk") in self.model else "noise")
+
+    @cached_property
+    def exact(self) -> bool:
+        """Whether the loss is only rounding. The worst training error stands in for the target's size."""
+        errors = np.concatenate([model.read(TRAINING, self.cell) for model in self.result.models])
+        size = np.max(errors, initial=float(self.floor == 0), where=np.isfinite(errors))
+        return bool(self.value <= 1e-20 * size)
 
     @property
     def candidate(self) -> dict[str, Label]:
