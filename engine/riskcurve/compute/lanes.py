@@ -294,6 +294,17 @@ def transpose(typing: Any, rows: Any) -> Any:
     return rows(rows), lower
 
 
+@_define
+def straddle(typing: Any, first: Any, second: Any, start: Any) -> Any:
+    """Eight of the sixteen numbers in two values, from the constant `start` on."""
+    if not isinstance(start, types.IntegerLiteral):
+        return None
+    order = [start.literal_value + i for i in range(LANES)]
+    return _REAL(_REAL, _REAL, start), lambda context, builder, _, values: _shuffle(
+        builder, *values[:2], order
+    )
+
+
 def _aligned(element: Any, item_bytes: int, shape: Any) -> Any:
     kind = types.Array(element, len(shape), "C")
 

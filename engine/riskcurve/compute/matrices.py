@@ -4,7 +4,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from riskcurve.arrays import Floats
+from riskcurve.arrays import Floats, integer
 from riskcurve.compute.kernel import helper, inline, kernel
 from riskcurve.compute.lanes import (
     LANES,
@@ -21,6 +21,7 @@ from riskcurve.compute.lanes import (
 # How `multiply` treats its output. Numba would compile it once for each plain integer.
 Mode: TypeAlias = np.int64
 SET, ADD, ADD_LOWER = Mode(0), Mode(1), Mode(2)
+_Four: TypeAlias = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @inline
@@ -30,22 +31,30 @@ def _put(out: Floats, i: int, j: int, value: Lanes, count: int, mode: Mode) -> N
 
 
 @inline
-def _tile(a: Floats, b: Floats, out: Floats, i: int, j: int, mode: Mode, start: float, double: bool) -> None:
-    """Four rows of the product, one or two vectors wide. Rows past the end repeat the last."""
+def _add_four(sums: _Four, values: Lanes, factors: tuple[float, ...]) -> _Four:
+    (s0, s1, s2, s3), (a0, a1, a2, a3) = sums, factors
+    return s0 + values * a0, s1 + values * a1, s2 + values * a2, s3 + values * a3
+
+
+@inline
+def _tile(a: Floats, b: Floats, out: Floats, i: int, j: int, mode: Mode, start: float, width: int) -> None:
+    """Four rows of the product, up to four vectors wide. Rows past the end repeat the last."""
     last, left = out.shape[0] - 1, out.shape[1] - j
     i1, i2, i3 = min(i + 1, last), min(i + 2, last), min(i + 3, last)
-    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = splat(start)
+    s = t = u = v = splat(start), splat(start), splat(start), splat(start)
     for k in range(b.shape[0]):
-        near, a0, a1, a2, a3 = load_some(b, (k, j), left), a[i, k], a[i1, k], a[i2, k], a[i3, k]
-        s0, s1, s2, s3 = s0 + near * a0, s1 + near * a1, s2 + near * a2, s3 + near * a3
-        if double:
-            far = load_some(b, (k, j + LANES), left - LANES)
-            t0, t1, t2, t3 = t0 + far * a0, t1 + far * a1, t2 + far * a2, t3 + far * a3
-    near_sums, far_sums = (s0, s1, s2, s3), (t0, t1, t2, t3)
+        factors = a[i, k], a[i1, k], a[i2, k], a[i3, k]
+        s = _add_four(s, load_some(b, (k, j), left), factors)
+        if width > 1:
+            t = _add_four(t, load_some(b, (k, j + LANES), left - LANES), factors)
+        if width > 2:
+            u = _add_four(u, load_some(b, (k, j + 2 * LANES), left - 2 * LANES), factors)
+        if width > 3:
+            v = _add_four(v, load_some(b, (k, j + 3 * LANES), left - 3 * LANES), factors)
     for row in range(4):
-        _put(out, i + row, j, near_sums[row], left, mode)
-        if double:
-            _put(out, i + row, j + LANES, far_sums[row], left - LANES, mode)
+        parts = s[row], t[row], u[row], v[row]
+        for part in range(width):
+            _put(out, i + row, j + part * LANES, parts[part], left - part * LANES, mode)
 
 
 @inline
@@ -63,12 +72,18 @@ def multiply_onto(a: Floats, b: Floats, out: Floats, mode: Mode, start: float) -
     """As `multiply`, with `start` added to every entry of the product."""
     for i in range(0, out.shape[0], 4):
         j, stop = 0, min(i + 4, out.shape[1]) if mode == ADD_LOWER else out.shape[1]
-        while MANY_REGISTERS and stop - j > LANES:
-            _tile(a, b, out, i, j, mode, start, True)
-            j += 2 * LANES
         while j < stop:
-            _tile(a, b, out, i, j, mode, start, False)
-            j += LANES
+            width = min((stop - j + LANES - 1) // LANES, 4) if MANY_REGISTERS else 1
+            # Each call is inlined with a constant width.
+            if width == 4:
+                _tile(a, b, out, i, j, mode, start, integer(4))
+            elif width == 3:
+                _tile(a, b, out, i, j, mode, start, integer(3))
+            elif width == 2:
+                _tile(a, b, out, i, j, mode, start, integer(2))
+            else:
+                _tile(a, b, out, i, j, mode, start, integer(1))
+            j += width * LANES
 
 
 def products(a: Floats, b: Floats) -> Floats:

@@ -110,6 +110,10 @@ class Fits(ABC):
         """A shortcut: what refitting on each split's training rows would predict, scaling included."""
         return None
 
+    def held_out_error(self, splits: Splits) -> Floats | None:
+        """A shortcut past `held_out`: each split's mean squared error, as (splits, candidates)."""
+        return None
+
     def coefficients(self) -> Floats:
         """(sets, terms, candidates) in the units of the user's columns, for a family that names terms."""
         raise NotImplementedError

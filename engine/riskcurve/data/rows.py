@@ -33,6 +33,13 @@ def held_places(splits: Splits, chosen: Ints) -> Ints:
     return np.asarray(splits.offsets[chosen, None] + np.arange(size))
 
 
+def held_targets(y: Floats, splits: Splits) -> Floats:
+    """The target of each row in `splits.held`."""
+    out = np.empty(len(splits.held))
+    _take_held(y, splits.owner, splits.offsets, splits.held, out)
+    return out
+
+
 def training_rows(splits: Splits, chosen: Ints, rows: int) -> Ints:
     """The training rows of the chosen splits, which are all of one size, out of sets of `rows` rows."""
     if splits.train is not None:
@@ -55,6 +62,13 @@ def _take(x: Floats, owner: Ints, rows: Ints, out: Floats) -> None:
             row = rows[s, i]
             for j in range(x.shape[2]):
                 out[s, i, j] = source[row, j]
+
+
+@kernel
+def _take_held(y: Floats, owner: Ints, offsets: Ints, held: Ints, out: Floats) -> None:
+    for s in range(len(owner)):
+        for place in range(offsets[s], offsets[s + 1]):
+            out[place] = y[owner[s], held[place]]
 
 
 @kernel

@@ -1,7 +1,7 @@
 """A family's fits as the rest of the engine sees them: in the user's units, and in one shape."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from riskcurve.arrays import Array, Floats, Ints
 from riskcurve.contracts.family import Fits, Path
 from riskcurve.contracts.sets import Scaling, Splits, TrainingSets
 from riskcurve.data.scaling import scaled
-from riskcurve.evaluation.guarded import Guarded
+from riskcurve.evaluation.guarded import Found, Guarded
 
 # The most numbers that one step of a batch should hold.
 BATCH_FLOATS = 1 << 21
@@ -94,9 +94,21 @@ class Fitted:
         whole = self.pieces[0].fits.whole
         return whole.train_error() if whole and self._unchanged and not self.sets.classes else None
 
+    def _shortcut(self, take: Callable[[Fits], Found | None]) -> Found | None:
+        return self.pieces[0].fits.shortcut(take) if self._unchanged else None
+
+    def _own(self, splits: Splits) -> Splits:
+        """Where the sets are equal, one is fitted for all."""
+        return replace(splits, owner=np.zeros_like(splits.owner)) if len(self.sets) == 1 else splits
+
+    def held_out_error(self, splits: Splits) -> Floats | None:
+        return (
+            None if self.sets.classes else self._shortcut(lambda fits: fits.held_out_error(self._own(splits)))
+        )
+
     def held_out(self, splits: Splits) -> tuple[Floats, Ints] | None:
         """The shortcut's predictions, and the splits that must still be refitted."""
-        found = self.pieces[0].fits.held_out(splits) if self._unchanged else None
+        found = self._shortcut(lambda fits: fits.held_out(self._own(splits)))
         if found is None:
             return None
         shape = len(splits.held), self.sets.classes or 1, self.path.size

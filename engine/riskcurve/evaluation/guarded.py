@@ -5,14 +5,17 @@ import traceback
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path as Folder
+from typing import TypeVar
 
 import numpy as np
 from numba.core.errors import NumbaError
 
 from riskcurve.arrays import Array, Floats
 from riskcurve.contracts.family import Fits, Path, Status
-from riskcurve.contracts.sets import HeldOut, Splits, TrainingSets
+from riskcurve.contracts.sets import TrainingSets
 from riskcurve.errors import InputError, RunError
+
+Found = TypeVar("Found")
 
 _ENGINE = str(Folder(__file__).parent.parent)
 
@@ -63,9 +66,9 @@ class Guarded:
                 self._take_apart(error)
         return self._each(lambda _, fits: read(fits), shape)
 
-    def held_out(self, splits: Splits) -> HeldOut | None:
+    def shortcut(self, take: Callable[[Fits], Found | None]) -> Found | None:
         try:
-            return None if self.whole is None else self.whole.held_out(splits)
+            return None if self.whole is None else take(self.whole)
         except Exception as error:
             _raise_if_fatal(error)
             return None  # refitting will show which fits are at fault

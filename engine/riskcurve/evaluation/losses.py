@@ -33,6 +33,7 @@ class Loss(IntEnum):
 _ZERO_ONE, _BRIER = int(Loss.ZERO_ONE), int(Loss.BRIER)
 _TIE = 1e-12
 LEAST_PROBABILITY = 1e-15
+RUN = 32  # rows of predictions that stay in the cache while each vector of candidates is read
 _ALL_ROWS = np.empty(0, np.bool_)
 
 
@@ -61,6 +62,14 @@ class LossSums:
             np.arange(units),
             _ALL_ROWS if mask is None else mask.flatten(),
         )
+
+    def add_means(self, means: Floats, sizes: Ints, unit: Ints) -> None:
+        """Every unit's folds, in order, by their (folds, candidates) mean losses. It leaves no `row_se`."""
+        starts, sums = np.searchsorted(unit, np.arange(len(self.rows))), means * sizes[:, None]
+        self._sums[0] += np.add.reduceat(sums, starts)
+        self._sums[1] = np.nan
+        self._sums[2] += np.add.reduceat(sums * means, starts)
+        self._counts[..., 0] += np.bincount(unit, sizes), np.bincount(unit)
 
     @property
     def rows(self) -> Floats:
@@ -124,6 +133,14 @@ def _class_loss(kind: int, predictions: Floats, i: int, c: int, label: int) -> L
     return own * 0.0 - log(maximum(own, LEAST_PROBABILITY))
 
 
+@inline
+def _row_loss(kind: int, predictions: Floats, i: int, c: int, target: float) -> Lanes:
+    if kind:
+        return _class_loss(kind, predictions, i, c, int(target))
+    miss = load_some(predictions, (i, 0, c), predictions.shape[2] - c) - target
+    return miss * miss
+
+
 def to_votes(predictions: Floats) -> None:
     """Turns (..., classes, candidates) probabilities into each class's share of the vote, in place."""
     _to_votes(predictions.reshape(-1, *predictions.shape[-2:]))
@@ -159,27 +176,31 @@ def _add_folds(
     candidates = predictions.shape[2]
     work = scratch((4, padded(candidates)))  # a unit's three sums, and the fold's own
     work.fill(0.0)
+    rows = folds = 0
     for f in range(len(unit)):
-        u, size = unit[f], 0
-        for i in range(offsets[f], offsets[f + 1]):
-            if len(mask) == 0 or mask[i]:
-                size += 1
-                for c in range(0, candidates, LANES):
-                    if kind:
-                        loss = _class_loss(kind, predictions, i, c, int(y[i]))
-                    else:
-                        loss = load_some(predictions, (i, 0, c), candidates - c) - y[i]
-                        loss *= loss
-                    store(work, (3, c), load(work, (3, c)) + loss)
-                    store(work, (1, c), load(work, (1, c)) + loss * loss)
-        counts[0, u, 0] += size
-        counts[1, u, 0] += size > 0
-        share = 1 / max(size, 1)
-        for c in range(0, candidates, LANES):
-            own = load(work, (3, c))
-            store(work, (0, c), load(work, (0, c)) + own)
-            store(work, (2, c), load(work, (2, c)) + own * own * share)
-            store(work, (3, c), splat(0.0))
-        for k in range(3 if f + 1 == len(unit) or unit[f + 1] != u else 0):
-            add_scaled(work[k], 1.0, sums[k, u])
-            work[k].fill(0.0)
+        start, stop = offsets[f], offsets[f + 1]
+        size = stop - start
+        for i in range(start, stop if len(mask) else start):
+            size -= not mask[i]
+        share = 1 / size if size > 1 else 1.0
+        for first in range(start, stop, RUN):
+            for c in range(0, candidates, LANES):
+                own, squares = load(work, (3, c)), load(work, (1, c))
+                for i in range(first, min(first + RUN, stop)):
+                    loss = _row_loss(kind, predictions, i, c, y[i])
+                    loss = where(splat(mask[i]) > 0.0, loss, 0.0) if len(mask) else loss
+                    own, squares = own + loss, squares + loss * loss
+                if first + RUN >= stop:
+                    store(work, (0, c), load(work, (0, c)) + own)
+                    store(work, (2, c), load(work, (2, c)) + own * own * share)
+                    own = splat(0.0)
+                store(work, (3, c), own)
+                store(work, (1, c), squares)
+        rows, folds = rows + size, folds + (size > 0)
+        if f + 1 == len(unit) or unit[f + 1] != unit[f]:
+            counts[0, unit[f], 0] += rows
+            counts[1, unit[f], 0] += folds
+            rows = folds = 0
+            for k in range(3):
+                add_scaled(work[k], 1.0, sums[k, unit[f]])
+            work.fill(0.0)

@@ -14,9 +14,7 @@ from riskcurve.compute.lanes import LANES, Lanes, load, load_some, padded, scrat
 from riskcurve.compute.matrices import products
 from riskcurve.contracts.source import ClassNoise, Probe
 from riskcurve.evaluation.fitted import Fitted
-from riskcurve.evaluation.losses import LEAST_PROBABILITY, Loss, to_votes, vote
-
-_RUN = 32  # rows of predictions that stay in the cache while each vector of candidates is read
+from riskcurve.evaluation.losses import LEAST_PROBABILITY, RUN, Loss, to_votes, vote
 
 
 @dataclass(frozen=True)
@@ -128,8 +126,8 @@ def _add_errors(
     for s in range(sets):
         at, target = slot[s], sample[s]
         own.fill(0.0)
-        for first in range(0, rows, _RUN):
-            stop = min(first + _RUN, rows)
+        for first in range(0, rows, RUN):
+            stop = min(first + RUN, rows)
             for c in range(0, candidates, LANES):
                 norm, ties = load(own, (0, c)), load(own, (1, c))
                 for i in range(first, stop):

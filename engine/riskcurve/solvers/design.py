@@ -52,6 +52,7 @@ class Moments:
     gram: Floats  # (problems, terms + 1, terms + 1): the lower triangle of products; the target is last
     mass: Floats  # (problems,): the sum of the row weights
     frame: Frame
+    held: Floats  # as `gram`, of the rows that are held out; empty unless asked for
 
 
 @dataclass(frozen=True)
@@ -120,15 +121,17 @@ class Design:
         nothing = np.zeros(len(self) + 1, np.int64)
         return self.without(Splits(np.arange(len(self)), nothing[1:], nothing, nothing[:0]))[0]
 
-    def without(self, splits: Splits) -> tuple[Moments, Bools]:
+    def without(self, splits: Splits, *, with_held: bool = False) -> tuple[Moments, Bools]:
         """Each split's training rows, centred and scaled afresh; and where that lost too many digits."""
-        count, terms = len(splits), self.z.shape[2]
-        gram, mass = np.empty((count, terms + 1, terms + 1)), np.empty(count)
-        frame, unsafe = self.frame.take(splits.owner), np.zeros(count, np.bool_)
-        held = (splits.owner, splits.offsets, splits.held)
-        out = gram, mass, frame.shift, frame.gain, frame.offset, unsafe
-        _downdate(self._parts, self._products, held, self.intercept, self.standardize, out)
-        return Moments(gram, mass, frame), unsafe
+        count, width = len(splits), self.z.shape[2] + 1
+        gram, held = np.empty((count, width, width)), np.empty((count * with_held, width, width))
+        mass, frame, unsafe = np.empty(count), self.frame.take(splits.owner), np.zeros(count, np.bool_)
+        listed = splits.owner, splits.offsets, splits.held, False
+        if splits.train is not None:
+            listed = splits.owner, np.arange(count + 1) * splits.train.shape[1], splits.train.ravel(), True
+        out = gram, held, mass, frame.shift, frame.gain, frame.offset, unsafe
+        _downdate(self._parts, self._products, listed, self.intercept, self.standardize, out)
+        return Moments(gram, mass, frame, held), unsafe
 
     @property
     def _parts(self) -> tuple[Floats, ...]:
@@ -192,13 +195,14 @@ def _sum_products(parts: tuple[Floats, ...], out: Floats) -> None:
 def _downdate(
     parts: tuple[Floats, ...],
     whole: Floats,
-    splits: tuple[Ints, Ints, Ints],
+    splits: tuple[Ints, Ints, Ints, bool],
     centre: bool,
     scale: bool,
-    out: tuple[Floats, Floats, Floats, Floats, Floats, Bools],
+    out: tuple[Floats, Floats, Floats, Floats, Floats, Floats, Bools],
 ) -> None:
-    owner, offsets, held = splits
-    gram, mass, shift, gain, offset, unsafe = out
+    """The listed rows are those that go or, if `staying`, those that stay."""
+    owner, offsets, listed, staying = splits
+    gram, held, mass, shift, gain, offset, unsafe = out
     terms, one = shift.shape[1], shift.shape[1] + 1
     rows, gone = scratch((_ROWS_AT_ONCE, padded(one + 1))), scratch((one + 1, padded(one + 1)))
     moves = scratch((2, padded(one)))
@@ -208,8 +212,11 @@ def _downdate(
         for start in range(offsets[p], offsets[p + 1], len(rows)):
             count = min(len(rows), offsets[p + 1] - start)
             for k in range(count):
-                _fill_row(parts, s, held[start + k], rows, k)
+                _fill_row(parts, s, listed[start + k], rows, k)
             _add_products(rows[:count], gone)
+        for i in range(len(gone) if staying else 0):
+            for j in range(i + 1):
+                gone[i, j] = whole[s, i, j] - gone[i, j]
         left = mass[p] = whole[s, one, one] - gone[one, one]
         for j in range(one):
             moves[0, j] = (whole[s, one, j] - gone[one, j]) / left if centre else 0.0
@@ -223,6 +230,8 @@ def _downdate(
                 gain[p, j] *= moves[1, j]
         offset[p] += moves[0, terms]
         _recentre(whole[s], gone, left, moves, gram[p])
+        if len(held):
+            _reframe(gone, moves, held[p])
 
 
 @helper
@@ -234,6 +243,17 @@ def _recentre(whole: Floats, gone: Floats, mass: float, moves: Floats, gram: Flo
             value = load_some(whole, (i, j), count) - load(gone, (i, j))
             value -= load(moves, (0, j)) * (mass * moves[0, i])
             store_some(gram, (i, j), value * load(moves, (1, j)) * moves[1, i], count)
+
+
+@helper
+def _reframe(sums: Floats, moves: Floats, gram: Floats) -> None:
+    """As `_recentre`, for rows whose own means are not the new ones."""
+    one = len(gram)
+    for i in range(one):
+        rest = sums[one, i] - sums[one, one] * moves[0, i]
+        for j in range(0, i + 1, LANES):
+            value = load(sums, (i, j)) - load(sums, (one, j)) * moves[0, i] - load(moves, (0, j)) * rest
+            store_some(gram, (i, j), value * load(moves, (1, j)) * moves[1, i], i + 1 - j)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 
 from riskcurve.arrays import Floats, Ints, integer
 from riskcurve.compute.kernel import helper, kernel
-from riskcurve.compute.lanes import LANES, load, load_some, padded, scratch, store
+from riskcurve.compute.lanes import LANES, load, load_some, padded, scratch, splat, store, straddle
 from riskcurve.compute.matrices import SET, add_scaled, multiply, row_dot, transpose_into
 from riskcurve.solvers.matrix_vector import combine, fill_symmetric
 from riskcurve.solvers.normal_equations import NormalEquations
@@ -59,8 +59,7 @@ def _descend(
     matrix, basis, bands = scratch((order, width)), scratch((width + 1, width)), scratch((5, width + LANES))
     columns, turned = scratch((order, watched)), scratch((width, watched))
     predictions, best, weights = scratch((STEPS_AT_ONCE, watched)), scratch((width,)), scratch((width, count))
-    # A step reads one number past each end of a row. A spare vector, and a row before the first, hold zeros.
-    trail = scratch((STEPS_AT_ONCE + 2, width + LANES))
+    trail = scratch((STEPS_AT_ONCE + 1, width + LANES))  # a step reads past those in use, and finds zeros
     matrix.fill(0.0)
     columns.fill(0.0)
     space = matrix, basis, columns, bands
@@ -73,7 +72,7 @@ def _descend(
             first = r * count
             kept = best, weights, stopped[s, first : first + count]
             trail.fill(0.0)
-            used, built = _run(space, built, rates[s, r], ridges[r], trail[1:], schedule, watch, kept)
+            used, built = _run(space, built, rates[s, r], ridges[r], trail, schedule, watch, kept)
             multiply(basis.T, weights[:used], found[s, :, first : first + count], SET)
 
 
@@ -105,12 +104,15 @@ def _run(
                 if used > built:
                     _extend(space, built, watch[0])
                     built = used
+            # Neighbours come from whole vectors, since a load across two recent stores waits for the cache.
+            before, x = splat(0.0), load(trail, (t, 0))
             for j in range(0, used, LANES):
-                x = load(trail, (t, j))
+                after = load(trail, (t, j + LANES))
                 push = load(bands, (_RIGHT_SIDE, j)) - (load(bands, (_DIAGONAL, j)) + ridge) * x
-                push -= load(bands, (_LEFT, j)) * load(trail, (t, j - 1))
-                push -= load(bands, (_LEFT, j + 1)) * load(trail, (t, j + 1))
+                push -= load(bands, (_LEFT, j)) * straddle(before, x, 7)
+                push -= load(bands, (_LEFT, j + 1)) * straddle(x, after, 1)
                 store(trail, (t + 1, j), x + push * rate)
+                before, x = x, after
         progress = review(trail, used, step, schedule, watch, kept, progress)
         step += STEPS_AT_ONCE
     return used, built

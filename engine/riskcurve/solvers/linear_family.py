@@ -1,7 +1,7 @@
 """The base of every family that is linear in its coefficients. Such a family supplies only its basis."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +15,7 @@ from riskcurve.solvers.descent import Descent
 from riskcurve.solvers.design import Design
 from riskcurve.solvers.leave_one_out import leave_one_out
 from riskcurve.solvers.penalised import Penalised
-from riskcurve.solvers.residuals import mean_squared_residuals
+from riskcurve.solvers.residuals import mean_squared_residuals, squared_residuals
 from riskcurve.solvers.ridge import Ridge
 from riskcurve.solvers.solution import Leverage, Solver
 
@@ -110,28 +110,54 @@ class LinearFits(Fits):
         return self._solver.dof(self._design, self._coef) + self._basis.intercept
 
     def held_out(self, splits: Splits) -> HeldOut | None:
-        basis, design, solver = self._basis, self._design, self._solver
-        if splits.train is not None or not (basis.fixed or (basis.fixed_span and solver.unpenalised)):
-            return None
-        most = int(np.diff(splits.offsets).max())
+        design, solver = self._design, self._solver
+        single = splits.train is None and len(splits.held) == len(splits)
         # Under a penalty, a fold's own scaling changes its fit, which leverages do not know.
-        if most == 1 and solver.smoother and (solver.unpenalised or not design.standardize):
+        if single and self._same_terms and solver.smoother and (solver.unpenalised or not design.standardize):
             return leave_one_out(splits, design.y, self._at_rows)
-        return self._downdate(splits) if solver.suits_moments(design.rank - most) else None
+        if not self._suits_moments(splits):
+            return None
+        predictions, refit = np.empty((len(splits.held), self._coef.shape[2])), []
+        for start, part in self._in_parts(splits):
+            moments, inexact = design.without(part)
+            coef, unsafe = solver.from_moments(moments)
+            out = predictions[splits.offsets[start] :][: len(part.held)]
+            moments.frame.predict_rows(coef, design.z, part.owner, part.offsets, part.held, out)
+            refit.append(inexact | unsafe)
+        return HeldOut(predictions, np.concatenate(refit))
+
+    def held_out_error(self, splits: Splits) -> Floats | None:
+        sizes, sums = np.diff(splits.offsets), []
+        # Predicting a few rows costs less than a product with their Gram matrix.
+        if (
+            splits.train is not None
+            or sizes.min() < self._coef.shape[1] + 8
+            or not self._suits_moments(splits)
+        ):
+            return None
+        for _, part in self._in_parts(splits):
+            moments, inexact = self._design.without(part, with_held=True)
+            coef, unsafe = self._solver.from_moments(moments)
+            own, cancelled = squared_residuals(moments.held, coef)
+            if (inexact | unsafe | cancelled).any():
+                return None
+            sums.append(own)
+        return np.asarray(np.concatenate(sums) / sizes[:, None])
+
+    @property
+    def _same_terms(self) -> bool:
+        """Whether a refit to some of the rows would have these terms, or others that fit alike."""
+        return self._basis.fixed or (self._basis.fixed_span and self._solver.unpenalised)
+
+    def _suits_moments(self, splits: Splits) -> bool:
+        most = int(np.diff(splits.offsets).max())
+        return self._same_terms and self._solver.suits_moments(self._design.rank - most)
 
     def _at_rows(self, rows: slice) -> tuple[Floats, Leverage]:
         fitted = self._design.frame.predict(self._coef, np.ascontiguousarray(self._design.z[:, rows]))
         return fitted, self._solver.leverage(self._design, rows)
 
-    def _downdate(self, splits: Splits) -> HeldOut:
+    def _in_parts(self, splits: Splits) -> Iterator[tuple[int, Splits]]:
         terms, candidates = self._coef.shape[1:]
         step = max(_GRAM_FLOATS // ((terms + 1) * (terms + candidates)) // 8, 1) * 8
-        predictions, refit = np.empty((len(splits.held), candidates)), np.empty(len(splits), np.bool_)
-        for start in range(0, len(splits), step):
-            part, first = splits.part(start, start + step), splits.offsets[start]
-            moments, inexact = self._design.without(part)
-            coef, unsafe = self._solver.from_moments(moments)
-            out = predictions[first : first + len(part.held)]
-            moments.frame.predict_rows(coef, self._design.z, part.owner, part.offsets, part.held, out)
-            refit[start : start + step] = inexact | unsafe
-        return HeldOut(predictions, refit)
+        return ((start, splits.part(start, start + step)) for start in range(0, len(splits), step))

@@ -1,4 +1,4 @@
-"""The squared error of linear fits on their own rows, from the Gram matrix where that keeps its digits."""
+"""The squared error of linear fits from the Gram matrix where that keeps its digits."""
 
 import math
 
@@ -17,11 +17,17 @@ _FLOATS_AT_ONCE = 1 << 19
 
 def mean_squared_residuals(design: Design, coef: Floats) -> Floats:
     """(problems, candidates), from (problems, terms, candidates) coefficients on the framed terms."""
-    sums, unsafe = np.empty((len(coef), coef.shape[2])), np.zeros(len(coef), np.bool_)
-    _from_gram(design.moments.gram, coef, sums, unsafe)
+    sums, unsafe = squared_residuals(design.moments.gram, coef)
     if len(members := np.flatnonzero(unsafe)):
         sums[members] = _from_rows(design.take(members), coef[members])
     return sums / design.mass[:, None]
+
+
+def squared_residuals(gram: Floats, coef: Floats) -> tuple[Floats, Bools]:
+    """Their (problems, candidates) sums, and the problems in which too many digits cancelled."""
+    sums, unsafe = np.empty((len(coef), coef.shape[2])), np.zeros(len(coef), np.bool_)
+    _from_gram(gram, coef, sums, unsafe)
+    return sums, unsafe
 
 
 def _from_rows(design: Design, coef: Floats) -> Floats:

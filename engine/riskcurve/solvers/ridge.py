@@ -64,6 +64,17 @@ class Ridge(Solver):
         )
 
     def dof(self, design: Design, coef: Floats) -> Floats:
+        """Each term counts 1, less lam times its entry on the diagonal of (G + lam I)⁻¹."""
+        if self.suits_moments(design.rank):
+            varies = design.frame.gain > 0
+            units = np.eye(varies.shape[1]) * varies[:, None]
+            grid = solve_positive(design.moments.gram, self.sizes, self.lams, units)
+            if not grid.unsafe.any():
+                counts = varies @ (np.arange(varies.shape[1])[:, None] < self.sizes).astype(np.float64)
+                return (counts[..., None] - self.lams * grid.quadratic.sum(axis=1)).reshape(len(design), -1)
+        return self._summed_leverages(design, coef)
+
+    def _summed_leverages(self, design: Design, coef: Floats) -> Floats:
         step = max((1 << 20) // (len(design) * sum(coef.shape[1:])), 4096)
         parts = (slice(start, start + step) for start in range(0, design.z.shape[1], step))
         return np.asarray(sum(self.leverage(design, rows).values.sum(axis=1) for rows in parts))

@@ -12,6 +12,7 @@ from riskcurve.solvers.subset_search import search
 from riskcurve.solvers.triangular import compress, inverse_cholesky
 
 _MOST_INFLATION = 1e6  # of a column's variance by the others, for which a Gram matrix is accurate enough
+_COLUMNS_A_STEP = 16
 
 
 @dataclass(frozen=True)
@@ -19,8 +20,17 @@ class Subsets(Solver):
     sizes: Ints
     lams: Floats
     exact: bool
+    columns: int
 
     def solve(self, design: Design) -> Solution:
+        if not self.suits_moments(design.rank):
+            return Solution(self._from_rows(design))
+        coef, unsafe = self.from_moments(design.moments)
+        if len(members := np.flatnonzero(unsafe)):
+            coef[members] = self._from_rows(design.take(members))
+        return Solution(coef)
+
+    def _from_rows(self, design: Design) -> Floats:
         rows, terms = design.rows(), design.z.shape[2]
         if rows.shape[1] > terms and (self.exact or 4 * self.sizes.max() > terms):
             rows = compress(rows, terms + 1)
@@ -31,10 +41,13 @@ class Subsets(Solver):
             if design.frame.gain[p, subset[used[p, :, k, c].sum() :]].any():
                 solver = Ridge(self.sizes[k, None], self.lams[None, c, None])
                 coef[p, subset, k, c] = solver.solve(_only(design, p, subset)).coef[0, :, 0]
-        return Solution(coef.reshape(len(design), terms, -1))
+        return coef.reshape(len(design), terms, -1)
 
     def suits_moments(self, rank: int) -> bool:
-        return self.exact and bool(self.sizes.max() <= rank)
+        """A few forward steps among many columns cost less than their Gram matrix."""
+        return self.columns <= rank and (
+            self.exact or self.columns <= _COLUMNS_A_STEP * int(self.sizes.max())
+        )
 
     def from_moments(self, moments: Moments) -> tuple[Floats, Bools]:
         terms, gram = moments.gram.shape[1] - 1, _symmetric(moments.gram)

@@ -41,7 +41,8 @@ class BestSubset(Linear):
         return Columns(sets, np.array([sets.x.shape[2]]), path.settings.standardize, path.settings.intercept)
 
     def solver(self, basis: Basis, path: Path) -> Subsets:
-        return Subsets(_sizes(path, int(basis.sizes[0])), path.ridge, path.settings.search == "exact")
+        columns = int(basis.sizes[0])
+        return Subsets(_sizes(path, columns), path.ridge, path.settings.search == "exact", columns)
 
     def width(self, path: Path, shape: Shape) -> int:
         return len(shape.columns)
