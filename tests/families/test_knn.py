@@ -1,4 +1,4 @@
-"""Nearest neighbours against a twin in exact arithmetic, through both searches and the shortcut."""
+"""Nearest neighbours against a twin in exact arithmetic, through every search and the shortcut."""
 
 import numpy as np
 import pytest
@@ -56,10 +56,11 @@ def test_searches_of_many_rows_are_exact(either_search, columns, levels, k):
 @pytest.mark.parametrize("classes", [0, 3])
 @pytest.mark.parametrize("standardize", [True, False])
 @pytest.mark.parametrize(("rows", "levels", "held"), [(12, 3, 1), (30, 1000, 3), (400, 8, 1), (400, 99, 16)])
-def test_the_shortcut_equals_refitting(either_search, classes, standardize, rows, levels, held):
-    problems = [twins.gridded(seed, rows, 3, levels, classes, False)[:2] for seed in (1, 2)]
+@pytest.mark.parametrize("columns", [1, 3])
+def test_the_shortcut_equals_refitting(either_search, classes, standardize, rows, levels, held, columns):
+    problems = [twins.gridded(seed, rows, columns, levels, classes, False)[:2] for seed in (1, 2)]
     x, y = map(np.array, zip(*problems, strict=True))
-    x[0, :, 2] = np.arange(rows) == 0  # constant once that row is held out
+    x[0, :, -1] = np.arange(rows) == 0  # constant once that row is held out
     settings = {"classes": classes, "standardize": standardize, "k": [1, 2, 5, 20]}
     owner, rows_held = np.repeat([0, 1], 6), np.tile(np.arange(6 * held), 2)
     splits = Splits(owner, 0 * owner, np.arange(13) * held, rows_held)

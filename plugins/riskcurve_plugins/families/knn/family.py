@@ -29,6 +29,7 @@ from riskcurve_plugins.families.knn.index import (
     screen_seconds,
     search_seconds,
     sorting_seconds,
+    walk_seconds,
 )
 from riskcurve_plugins.families.knn.network import MOST_ROWS
 from riskcurve_plugins.families.knn.queries import Omissions
@@ -80,6 +81,8 @@ def _build_seconds(shape: Shape) -> float:
 
 def _query_seconds(path: Path, shape: Shape) -> float:
     columns, wanted = len(shape.columns), min(int(path.axes["k"].max()), shape.rows)
+    if columns == 1:
+        return walk_seconds(wanted)
     opened = min((wanted + 100) * 1.9 ** min(columns, 50), shape.rows)
     search = min(search_seconds(opened, columns), screen_seconds(shape.rows, columns, wanted))
     network = network_seconds(shape.rows, columns, wanted) if shape.rows <= MOST_ROWS else math.inf

@@ -7,6 +7,7 @@ import numpy as np
 from riskcurve.plugin import Floats
 from riskcurve_plugins.families.knn.averages import Ks, number_points, pool_targets
 from riskcurve_plugins.families.knn.boxes import BLOCK, Boxes, build
+from riskcurve_plugins.families.knn.line import NO_LINE, line_of
 from riskcurve_plugins.families.knn.network import MOST_ROWS, answer_untied, selection_network
 from riskcurve_plugins.families.knn.queries import (
     NO_ESTIMATES,
@@ -43,6 +44,11 @@ def sorting_seconds(wanted: int) -> float:
     return (250 + 20 * wanted) * 1e-9
 
 
+def walk_seconds(wanted: int) -> float:
+    """The rough cost to a query of walking along one column, and averaging."""
+    return (40 + 5 * wanted) * 1e-9
+
+
 class Index:
     def __init__(self, x: Floats, y: Floats, weights: Floats | None, outputs: int, ks: Ks) -> None:
         self.point_of_row, firsts = number_points(x.view(np.uint64))
@@ -50,7 +56,8 @@ class Index:
         targets = np.zeros((len(points), 1 + outputs))
         pool_targets(self.point_of_row, y, np.ones(len(y)) if weights is None else weights, targets)
         wanted = math.ceil(min(ks.values[-1] / (1 if weights is None else weights.min()), len(points)))
-        self._memory, self._ks = Memory(points, targets, wanted), ks
+        line = line_of(points) if x.shape[1] == 1 else NO_LINE
+        self._memory, self._ks = Memory(points, targets, wanted, line), ks
         self._boxes: Boxes | None = None
         self._screen: Screen | None = None
         plain = weights is None and len(points) == len(x)
@@ -59,22 +66,23 @@ class Index:
     def _network_is_faster(self) -> bool:
         (rows, columns), wanted = self._memory.points.shape, self._memory.wanted
         general = min(search_seconds(rows, columns), screen_seconds(rows, columns, wanted))
-        return rows <= MOST_ROWS and network_seconds(rows, columns, wanted) < general + sorting_seconds(
-            wanted
-        )
+        general = walk_seconds(wanted) if columns == 1 else general + sorting_seconds(wanted)
+        return rows <= MOST_ROWS and network_seconds(rows, columns, wanted) < general
 
     def _arrange(self) -> Boxes:
         """Prepares the general search when it is first needed."""
         if self._boxes is None:
-            points, _, wanted = self._memory
-            self._boxes = Boxes(*build(points, _leaf_blocks(len(points), wanted)))
-            if self._boxes_are_slower(self._boxes):
+            points, _, wanted, line = self._memory
+            self._boxes = Boxes(
+                *build(points[:1] if line.size else points, _leaf_blocks(len(points), wanted))
+            )
+            if not line.size and self._boxes_are_slower(self._boxes):
                 self._screen = Screen(points, self._boxes.corners[0], wanted)
         return self._boxes
 
     def _boxes_are_slower(self, boxes: Boxes) -> bool:
         """How much boxes rule out depends on how the points lie, so a few of them are tried as queries."""
-        points, targets, wanted = self._memory
+        points, targets, wanted, _ = self._memory
         size, columns = points.shape
         screening = screen_seconds(size, columns, wanted)
         if search_seconds(size, columns) < screening:
@@ -89,7 +97,7 @@ class Index:
         if self._network is None:
             self.search(queries, NO_OMISSIONS, out)
             return
-        points, targets, _ = self._memory
+        points, targets, *_ = self._memory
         tied = answer_untied(points, targets, queries, self._network, self._ks, out)
         if len(tied):
             found = out[tied]

@@ -7,6 +7,7 @@ import numpy as np
 from riskcurve.plugin import Array, Floats, Ints, helper, kernel, lanes
 from riskcurve_plugins.families.knn.averages import Ks, add_row, average
 from riskcurve_plugins.families.knn.boxes import MOST_LEVELS, Boxes, search
+from riskcurve_plugins.families.knn.line import walk
 from riskcurve_plugins.families.knn.screen import sift, spread_groups
 from riskcurve_plugins.families.knn.shortlist import SPARE, Want, narrow, sort
 from riskcurve_plugins.families.ties import ROUNDING
@@ -18,6 +19,7 @@ class Memory(NamedTuple):
     points: Floats  # (points, columns), distinct
     targets: Floats  # (points, 1 + outputs): the weight, then the mean target or the class shares
     wanted: int  # this many points always weigh as much as the largest k
+    line: Floats  # as `line_of` gives it for one column, and otherwise empty
 
 
 class Estimates(NamedTuple):
@@ -78,13 +80,15 @@ def _answer_each(
         if screened:
             size = sift(estimates.squares[q], _allowing_for(estimates, q, want), lists[0])
             size = spread_groups(lists[0], size, estimates.group, len(memory.points))
+        elif memory.line.size:
+            size = walk(memory.line, query[0], want, lists[0])
         else:
             size, blocks = search(boxes, query, want, lists[0], stack)
             measured += blocks
         if screened or omitting:
             _measure_again(memory.points, query, stretch, lists[0], size)
             size = narrow(lists[0], size, Want(want.points, slack, 1.0, 0.0), np.inf)[0]
-        nearest = lists[sort(lists, size)]
+        nearest = lists[0 if memory.line.size and not omitting else sort(lists, size)]
         if omitting:
             _without(memory.targets, omit.points[start:stop], omit.y[start:stop], nearest[1, :size], spare)
         average(nearest, size, slack, spare if omitting else memory.targets, ks, out[q])
