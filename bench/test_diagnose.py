@@ -12,6 +12,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from figures import record
 from measuring import COMMAND, call, peak_megabytes, seconds
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.kernel_ridge import KernelRidge
@@ -37,6 +38,10 @@ def make_table(folder, rows, classes):
     pd.DataFrame(x).add_prefix("x").assign(y=y).to_csv(folder / "table.csv", index=False)
     command = [COMMAND, "diagnose", str(folder / "table.csv"), "--target", "y", "-o", str(folder / "out")]
     return x, y, [*command, "--overwrite"]
+
+
+def title(rows, classes):
+    return f"Diagnose: {rows:,} rows, {'classes' if classes else 'numbers'}"
 
 
 def peer_grid(name, axes, n, classes):
@@ -82,7 +87,7 @@ def test_1000_rows_take_under_20_seconds(benchmark, tmp_path, classes):
     *_, command = make_table(tmp_path, 1000, classes)
     call(command)  # so that the kernels are compiled
     benchmark.pedantic(call, (command,), rounds=2)
-    assert benchmark.stats["min"] < 20
+    record(title(1000, classes), benchmark.stats["min"], "s", most=20)
 
 
 @TASKS
@@ -94,13 +99,13 @@ def test_1000_rows_are_20_times_as_fast_as_scikit_learn(benchmark, tmp_path, cla
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         peer = seconds(peer_replicate, x, y, result, classes) * int(result["replicates_done"].min())
     ratio = peer / benchmark.stats["min"]
-    benchmark.extra_info.update(reference_seconds=peer, ratio=ratio)
-    print(f"\n{benchmark.stats['min']:.1f} s against {peer:.0f} s: {ratio:.1f} times as fast")
-    assert ratio >= 20
+    record(f"{title(1000, classes)}, speed against scikit-learn on one core", ratio, "×", least=20)
 
 
+@pytest.mark.long
 @TASKS
 def test_100000_rows_take_minutes_and_under_2_gb(benchmark, tmp_path, classes):
     *_, command = make_table(tmp_path, 100_000, classes)
     megabytes = benchmark.pedantic(peak_megabytes, ([*command, "--threads", "2"],))
-    assert benchmark.stats["min"] < 360 and megabytes < 2000
+    record(title(100_000, classes), benchmark.stats["min"], "s", most=360)
+    record(f"{title(100_000, classes)}, peak memory", megabytes, "MB", most=2000)

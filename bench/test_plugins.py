@@ -5,6 +5,7 @@ import os
 
 import numpy as np
 import pytest
+from figures import record
 from measuring import time_ratio
 from numba import njit
 from sklearn.linear_model import Ridge, lasso_path
@@ -93,13 +94,15 @@ def peer(replicates):
 
 
 def test_an_outside_lasso_is_within_1_2_times_of_the_built_in_one(benchmark):
-    assert time_ratio(benchmark, lambda: penalised(Outside, 400), lambda: penalised(General, 400)) < 1.2
+    ratio = time_ratio(benchmark, lambda: penalised(Outside, 400), lambda: penalised(General, 400))
+    record("Plugin: time of an outside lasso, over the built-in in the same solver", ratio, "×", most=1.2)
 
 
 def test_an_outside_lasso_is_5_times_as_fast_as_scikit_learn(benchmark):
     ours = penalised(Outside, 200)
     np.testing.assert_allclose([ours["risk"], ours["cv/error"]], peer(200), rtol=0.08)
-    assert time_ratio(benchmark, lambda: penalised(Outside, 200), lambda: peer(200), rounds=3) < 1 / 5
+    ratio = time_ratio(benchmark, lambda: peer(200), lambda: penalised(Outside, 200), rounds=3)
+    record("Plugin: speed of an outside lasso, against `lasso_path`", ratio, "×", least=5)
 
 
 def estimated(estimator, name, values, replicates, threads=1):
@@ -121,10 +124,12 @@ def bare_loop(estimator, name, values, replicates):
 
 @pytest.mark.parametrize("work", [(DecisionTreeRegressor, "max_depth", [2, 6]), (Ridge, "alpha", [1.0, 9.0])])
 def test_the_engine_adds_under_a_tenth_to_scikit_learn(benchmark, work):
-    assert time_ratio(benchmark, lambda: estimated(*work, 200), lambda: bare_loop(*work, 200), rounds=3) < 1.1
+    ratio = time_ratio(benchmark, lambda: estimated(*work, 200), lambda: bare_loop(*work, 200), rounds=3)
+    record(f"Plugin: time of `{work[0].__name__}` in the engine, over a bare loop", ratio, "×", most=1.1)
 
 
 @pytest.mark.skipif(os.cpu_count() < 2, reason="needs two cores")
 def test_scikit_learn_gains_from_a_second_core(benchmark):
     work = DecisionTreeRegressor, "max_depth", [2, 6], 1500
-    assert time_ratio(benchmark, lambda: estimated(*work, 1), lambda: estimated(*work, 2), rounds=1) > 1.5
+    ratio = time_ratio(benchmark, lambda: estimated(*work, 1), lambda: estimated(*work, 2), rounds=1)
+    record("Plugin: speed of scikit-learn trees on two cores, against one", ratio, "×", least=1.5)

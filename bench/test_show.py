@@ -1,6 +1,7 @@
 """Reading a result of a million candidates."""
 
 import pytest
+from figures import record
 from measuring import COMMAND, call, peak_megabytes, run_command
 
 STUDY = """
@@ -21,16 +22,17 @@ def result(request, tmp_path_factory):
     folder, cells = tmp_path_factory.mktemp("million"), request.param
     (folder / "study.toml").write_text(STUDY.format(last_n=29 + cells, penalties=200_000 // cells))
     call(run_command(folder / "study.toml", folder, "--quiet"))
-    return str(folder / "out.h5")
+    return str(folder / "out.h5"), f"10⁶ candidates in {cells:,} cells"
 
 
 def test_show_takes_under_three_seconds_and_a_few_screens(benchmark, result):
-    shown = benchmark.pedantic(call, ([COMMAND, "show", result],), rounds=3).stdout
+    path, name = result
+    shown = benchmark.pedantic(call, ([COMMAND, "show", path],), rounds=3).stdout
     assert "of 1,000,000 rows" in shown and len(shown.splitlines()) < 300
-    assert benchmark.stats["min"] < 3
+    record(f"Show: {name}", benchmark.stats["min"], "s", most=3)
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
-def test_export_needs_under_300_mb(benchmark, result, tmp_path, suffix):
-    export = [COMMAND, "export", result, "-o", str(tmp_path / f"rows.{suffix}")]
-    assert benchmark.pedantic(peak_megabytes, (export,)) < 300
+def test_export_needs_under_300_mb(result, tmp_path):
+    path, name = result
+    exports = ([COMMAND, "export", path, "-o", str(tmp_path / file)] for file in ("rows.csv", "rows.parquet"))
+    record(f"Export: peak memory of {name}", max(map(peak_megabytes, exports)), "MB", most=300)

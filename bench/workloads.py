@@ -43,8 +43,9 @@ def numpy(peer):
 
 
 def neighbours(ks, *validation, vote=lambda fit: fit):
+    """The training error is most of the work here, so the peers find it too."""
     fits = {"cKDTree": models.tree_neighbours(ks), "NumPy": models.brute_neighbours(ks)}
-    return {name: refitting(vote(fit), *validation) for name, fit in fits.items()}
+    return {name: refitting(vote(fit), *validation, training=True) for name, fit in fits.items()}
 
 
 def logistic(*validation):

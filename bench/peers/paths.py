@@ -38,10 +38,11 @@ def elastic(lams, share):
 
     def path(gram, moment, n):
         # Given the Gram matrix, the solver reads only the shape of x and the norm of y, for its tolerance.
+        # A norm above the true one loosens that a little, and one below it could never be met.
         x, slopes = np.empty((n, gram.shape[-1]), order="F"), np.empty((*gram.shape[:-1], len(lams)))
         options = {"alphas": lams * (l1 + l2) / n, "l1_ratio": l1 / (l1 + l2), "check_input": False}
         for at in np.ndindex(gram.shape[:-2]):
-            y, own = np.full(n, 3.0), np.ascontiguousarray(moment[at][:, 0])
+            y, own = np.full(n, 5.0), np.ascontiguousarray(moment[at][:, 0])
             slopes[at] = enet_path(x, y, precompute=np.ascontiguousarray(gram[at]), Xy=own, **options)[1]
         return slopes
 

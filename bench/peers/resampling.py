@@ -47,7 +47,7 @@ def stacked(values):
     return values.reshape(-1, *values.shape[2:])
 
 
-def refitting(fit, scheme=None, stratify=False):
+def refitting(fit, scheme=None, stratify=False, training=False):
     def predict(x, y, points):
         x, points = standardised(x, points)
         return fit(x, y, points)
@@ -55,6 +55,8 @@ def refitting(fit, scheme=None, stratify=False):
     def peer(source, rng, count):
         x, y, points, risk = source.draw(rng, count)
         found = {} if points is None else risk(predict(x, y, points))
+        if training:
+            found["train_error"] = mean_loss(predict(x, y, x), y)
         if stratify:
             order = np.arange(count)[:, None], np.argsort(y, axis=1, kind="stable")
             x, y = x[order], y[order]
