@@ -7,6 +7,8 @@ import xarray as xr
 from numpy.testing import assert_allclose
 
 import riskcurve
+from riskcurve.evaluation.plan import Plan
+from riskcurve.study.load import load_study
 
 SINE = {"source": "function", "truth": "sin(x)", "low": 0, "high": 6, "sigma": 0.3}
 GAUSSIAN = {"source": "linear", "features": 3, "sigma": 1.0}
@@ -113,3 +115,18 @@ def test_another_model_changes_nothing():
     crowded = riskcurve.run(study | {"models": {"slow": slow, "m": waves}}, replicates=300)
     for group in ("m", "m/cv"):
         xr.testing.assert_allclose(alone[group].to_dataset(), crowded[group].to_dataset(), rtol=1e-9)
+
+
+@pytest.mark.parametrize("n", [12, 45], ids=["pairs", "most rows"])
+def test_a_tables_risk_is_the_loss_on_the_groups_that_a_set_leaves_untouched(n):
+    rng = np.random.default_rng(0)
+    x, y, group = rng.standard_normal(60), rng.standard_normal(60), rng.integers(25, size=60)
+    table = pd.DataFrame({"x": x, "y": y, "group": group})
+    data = {"source": "table", "path": table, "target": "y", "group_column": "group", "n": n}
+    study = {"data": data, "models": {"m": {"family": "linear"}}, "keep": ["replicates"], "replicates": 10}
+    drawn = Plan(load_study(study)).cell(0).setup.population.draw(0, np.arange(10)).origin
+    expected = []
+    for rows in drawn:
+        misses = np.polyval(np.polyfit(x[rows], y[rows], 1), x) - y
+        expected.append(np.mean(misses[~np.isin(group, group[rows])] ** 2))
+    np.testing.assert_allclose(riskcurve.run(study | {"seed": 0})["m/replicate_risk"], expected)

@@ -9,6 +9,7 @@ import pytest
 from riskcurve import InputError, plugin, registry
 from riskcurve.checks.suite import examine_all
 from riskcurve.plugin import Family, FamilySettings, Fits, HeldOut, SimpleFamily, check_plugin
+from riskcurve.solvers.logistic.fits import LogisticFits
 from riskcurve_plugins.regularizers.early_stopping import EarlyStopping
 from riskcurve_plugins.regularizers.input_noise import InputNoise
 from riskcurve_plugins.regularizers.penalties import Lasso
@@ -148,6 +149,7 @@ FAULTS = [
     ("row weights", fitting(lambda sets: replace(sets, weights=None))),
     ("equal refitting", fits_but(held_out=lambda s, cut: Means.held_out(s, replace(cut, train=None)))),
     ("equal refitting", fits_but(held_out=lambda s, cut: Means.held_out(s, replace(cut, held=cut.held * 0)))),
+    ("equal refitting", fits_but(held_out_error=lambda s, cut: Means.train_error(s)[cut.owner])),
     ("training error", fits_but(train_error=lambda self: Means.train_error(self) * 40 / 39)),
     ("coefficients", fits_but(coefficients=lambda self: -Means.coefficients(self))),
     ("degree", simple(lambda _, problem: lambda x: np.abs(x[:, 0]), degree=lambda *_: 3)),
@@ -212,3 +214,9 @@ def test_refused_data_is_skipped_but_something_must_run():
 @pytest.mark.parametrize("estimator", ["dummy.DummyClassifier", "neighbors.KNeighborsClassifier"])
 def test_odd_but_sound_estimators_raise_no_alarm(estimator):
     check_plugin("sklearn", {"estimator": f"sklearn.{estimator}"})
+
+
+def test_a_lead_with_the_wrong_sign_is_caught(monkeypatch):
+    monkeypatch.setattr(LogisticFits, "lead", lambda self, x: -np.diff(self.predict(x), axis=2)[:, :, 0])
+    with pytest.raises(AssertionError, match="favours another class"):
+        check_plugin("logistic")

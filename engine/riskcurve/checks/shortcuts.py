@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from riskcurve.arrays import Array, Bools, Floats
+from riskcurve.arrays import Array, Bools, Floats, Ints
 from riskcurve.checks.cases import SETS, Rule, require, require_array, require_close, sample_sets
 from riskcurve.contracts.family import Family, Path, Status
 from riskcurve.contracts.sets import HeldOut, Shape, Splits
 from riskcurve.data.expression import Expression
 from riskcurve.data.folds import kfold_splits, leave_one_out_splits
-from riskcurve.data.rows import held_places, subsets, take_rows, training_rows
+from riskcurve.data.rows import held_places, held_targets, subsets, take_rows, training_rows
 from riskcurve.errors import InputError
 from riskcurve.evaluation.fitting import Fitter
 
@@ -40,15 +40,20 @@ class Shortcuts:
         yield "gives held-out predictions that equal refitting", self._held_out
         if self._fitted.train_error() is not None:
             yield "gives the training error of its predictions", self._train_error
+        if self._sets.classes == 2 and self._fits.lead(self._sets.x) is not None:
+            yield "gives a lead that picks the classes of its predictions", self._lead
         if self._terms:
             yield "gives the coefficients of its predictions", self._coefficients
         if self._degree is not None:
             yield "is a polynomial of the degree that it declares", self._polynomial
 
     def _held_out(self) -> None:
-        for splits in (leave_one_out_splits(self._sets), kfold_splits(self._sets, 5), self._with_gaps()):
+        folds = (kfold_splits(self._sets, count) for count in (2, 5))
+        for splits in (leave_one_out_splits(self._sets), *folds, self._with_gaps()):
             if (found := self._fits.held_out(splits)) is not None:
                 self._compare(found, splits)
+            if not self._sets.classes and (errors := self._fits.held_out_error(splits)) is not None:
+                self._compare_errors(errors, splits)
 
     def _with_gaps(self) -> Splits:
         """Splits that name their training rows, as a bootstrap does."""
@@ -66,17 +71,36 @@ class Shortcuts:
         chosen = np.flatnonzero(found.refit == 0)
         if not len(chosen):
             return
-        owner, places = splits.owner[chosen], held_places(splits, chosen)
-        refit = self._fitter.fit(subsets(self._sets, owner, training_rows(splits, chosen, self._shape.rows)))
-        expected = refit.predict(take_rows(self._sets.x, owner, splits.held[places]))
-        sound = settled(refit.status(), len(chosen), size) & settled(self._fits.status, SETS, size)[owner]
+        expected, sound = self._refit(splits, chosen)
         require_close(
-            np.moveaxis(found.predictions[places].reshape(expected.shape), 3, 1)[sound],
+            np.moveaxis(found.predictions[held_places(splits, chosen)].reshape(expected.shape), 3, 1)[sound],
             np.moveaxis(expected, 3, 1)[sound],
             _REFITTED,
             "`held_out` differs from refitting on each split's training rows, which are standardised on "
             "their own and may be given by `splits.train`. Return None where the shortcut is not exact.",
         )
+
+    def _compare_errors(self, found: Floats, splits: Splits) -> None:
+        require_array("`held_out_error()`", found, (len(splits), self._path.size))
+        expected, sound = self._refit(splits, np.arange(len(splits)))
+        misses = expected[:, :, 0] - held_targets(self._sets.y, splits).reshape(len(splits), -1, 1)
+        fault = "`held_out_error` differs from the mean squared error of a refit on each split's held rows."
+        require_close(found[sound], np.mean(misses**2, axis=1)[sound], _REFITTED, fault)
+
+    def _refit(self, splits: Splits, chosen: Ints) -> tuple[Floats, Bools]:
+        """Predictions for these splits' held rows, and which fits settled."""
+        owner, places, size = splits.owner[chosen], held_places(splits, chosen), self._path.size
+        refit = self._fitter.fit(subsets(self._sets, owner, training_rows(splits, chosen, self._shape.rows)))
+        expected = refit.predict(take_rows(self._sets.x, owner, splits.held[places]))
+        sound = settled(refit.status(), len(chosen), size) & settled(self._fits.status, SETS, size)[owner]
+        return expected, sound
+
+    def _lead(self) -> None:
+        found, shares = self._fitted.lead_or_predict(self._sets.x), self._fitted.predict(self._sets.x)
+        if found.shape != shares.shape:
+            require_array("`lead()`", found[:, :, 0], shares[:, :, 0].shape)
+            opposed = found[:, :, 0] * (shares[:, :, 1] - shares[:, :, 0]) < -_EXACT
+            require(not opposed.any(), "`lead` favours another class than `predict` does.")
 
     def _train_error(self) -> None:
         found = self._fitted.train_error()

@@ -301,7 +301,7 @@ def straddle(typing: Any, first: Any, second: Any, start: Any) -> Any:
         return None
     order = [start.literal_value + i for i in range(LANES)]
     return _REAL(_REAL, _REAL, start), lambda context, builder, _, values: _shuffle(
-        builder, *values[:2], order
+        builder, values[0], values[1], order
     )
 
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from riskcurve.arrays import Floats, Ints
+from riskcurve.arrays import Bools, Floats, Ints
 from riskcurve.compute.kernel import kernel
 from riskcurve.compute.lanes import LANES, load_some, store_some
 from riskcurve.contracts.source import Probe, Sample
@@ -93,23 +93,35 @@ class TableJudge(Judge):
         self._variances: list[Floats] = []
 
     def score(self, fitted: Fitted, replicates: Ints) -> dict[str, Floats]:
-        table, sets, size = self._table, len(fitted.sets), fitted.path.size
+        table, sets = self._table, len(fitted.sets)
         if table.test_x is None or table.test_y is None:
             return {}
         mask = table.testable(fitted.sets)
-        usable = np.ones((sets, len(table.test_y)), np.bool_) if mask is None else mask
-        both = (usable[: sets - 1 : 2] & usable[1::2]).astype(np.float64)
-        paired, votes = table.disjoint_pairs and self._loss != Loss.LOG, self._loss == Loss.ZERO_ONE
-        losses, gaps = LossSums(self._loss, sets, size), np.zeros((len(both), size))
-        for points, predictions in fitted.predict_in_parts(table.test_x[None]):
-            losses.add_sets(predictions, table.test_y[points], usable[:, points])
+        x, y = table.test_x[None], table.test_y[None]
+        if mask is None:
+            mask = np.ones((sets, len(table.test_y)), np.bool_)
+        elif not table.disjoint_pairs and 2 * fitted.sets.y.shape[1] >= len(table.test_y):
+            # Most rows are training rows, so each set is shown only its own test rows.
+            rows = np.argsort(~mask, axis=1, kind="stable")[:, : np.count_nonzero(mask, axis=1).max()]
+            x, y, mask = x[0].take(rows, axis=0), y.take(rows), np.take_along_axis(mask, rows, axis=1)
+        losses = self._test(fitted, x, y, mask)
+        return {"risk": losses.mean(), "test_se": losses.row_se()}
+
+    def _test(self, fitted: Fitted, x: Floats, y: Floats, usable: Bools) -> LossSums:
+        """Also notes how far the fits of each pair differ."""
+        both = (usable[:-1:2] & usable[1::2]).astype(np.float64)
+        paired, votes = self._table.disjoint_pairs and self._loss != Loss.LOG, self._loss == Loss.ZERO_ONE
+        size = fitted.path.size
+        losses, gaps = LossSums(self._loss, len(usable), size), np.zeros((len(both), size))
+        for points, predictions in fitted.predict_in_parts(x):
+            losses.add_sets(predictions, y[:, points], usable[:, points])
             if paired:
                 if votes:
                     to_votes(predictions)
                 _add_gaps(predictions, votes, np.ascontiguousarray(both[:, points]), gaps)
         if paired:
             self._variances.append(gaps / ((4 if self._loss else 2) * both.sum(1, keepdims=True)))
-        return {"risk": losses.mean(), "test_se": losses.row_se()}
+        return losses
 
     def spread(self) -> dict[str, Floats]:
         return {"variance": np.concatenate(self._variances)} if self._variances else {}

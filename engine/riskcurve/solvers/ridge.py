@@ -71,7 +71,8 @@ class Ridge(Solver):
             grid = solve_positive(design.moments.gram, self.sizes, self.lams, units)
             if not grid.unsafe.any():
                 counts = varies @ (np.arange(varies.shape[1])[:, None] < self.sizes).astype(np.float64)
-                return (counts[..., None] - self.lams * grid.quadratic.sum(axis=1)).reshape(len(design), -1)
+                dof: Floats = counts[..., None] - self.lams * grid.quadratic.sum(axis=1)
+                return dof.reshape(len(design), -1)
         return self._summed_leverages(design, coef)
 
     def _summed_leverages(self, design: Design, coef: Floats) -> Floats:

@@ -5,7 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from riskcurve.arrays import Bools, Floats, Ints
+from riskcurve.compute.kernel import kernel
+from riskcurve.compute.lanes import LANES, load_some, padded, scratch, splat, store
+from riskcurve.compute.matrices import SET, multiply
 from riskcurve.solvers.design import Design, Frame, Moments
+from riskcurve.solvers.matrix_vector import fill_symmetric
 from riskcurve.solvers.ridge import Ridge, column_noise
 from riskcurve.solvers.solution import Solution, Solver
 from riskcurve.solvers.subset_search import search
@@ -50,12 +54,11 @@ class Subsets(Solver):
         )
 
     def from_moments(self, moments: Moments) -> tuple[Floats, Bools]:
-        terms, gram = moments.gram.shape[1] - 1, _symmetric(moments.gram)
-        inverse = inverse_cholesky(moments.gram, terms, 0.0)
-        squares = np.einsum("pii->pi", gram)[:, :terms]
-        unsafe = ~(np.einsum("pij,pij,pj->p", inverse, inverse, squares) < _MOST_INFLATION)
-        rows = np.where(unsafe[:, None, None], 0.0, inverse @ gram[:, :terms])
-        return self._search(rows, 1e-8 * np.sqrt(squares))[0].reshape(len(gram), terms, -1), unsafe
+        terms = self.columns
+        rows, unsafe = np.zeros((len(moments.gram), terms, terms + 1)), np.empty(len(moments.gram), np.bool_)
+        _factor_rows(moments.gram, inverse_cholesky(moments.gram, terms, 0.0), rows, unsafe)
+        noise = 1e-8 * np.sqrt(np.einsum("pii->pi", moments.gram)[:, :terms])
+        return self._search(rows, noise)[0].reshape(len(rows), terms, -1), unsafe
 
     def dof(self, design: Design, coef: Floats) -> Floats:
         """That of the chosen columns, as if they had not been searched for."""
@@ -74,8 +77,25 @@ class Subsets(Solver):
         return coef, used
 
 
-def _symmetric(lower: Floats) -> Floats:
-    return np.tril(lower) + np.tril(lower, -1).swapaxes(1, 2)
+@kernel
+def _factor_rows(gram: Floats, inverse: Floats, rows: Floats, unsafe: Bools) -> None:
+    """Rows with this Gram matrix, and the target last, from its inverse factor. Unsafe ones stay 0."""
+    terms = inverse.shape[1]
+    matrix, inflations = scratch((terms + 1, padded(terms + 1))), scratch((padded(terms),))
+    for p in range(len(gram)):
+        for j in range(0, terms, LANES):
+            squares = splat(0.0)
+            for i in range(j, terms):
+                entries = load_some(inverse, (p, i, j), terms - j)
+                squares += entries * entries
+            store(inflations, j, squares)
+        inflation = 0.0
+        for j in range(terms):
+            inflation += inflations[j] * gram[p, j, j]
+        unsafe[p] = not inflation < _MOST_INFLATION
+        if not unsafe[p]:
+            fill_symmetric(gram[p], matrix)
+            multiply(inverse[p], matrix[:terms], rows[p], SET)
 
 
 def _only(design: Design, problem: int, subset: Ints) -> Design:

@@ -90,8 +90,11 @@ def draw_moves(settings: AugmentSettings, streams: Streams, rows: int) -> tuple[
     shifts = np.stack(np.divmod(np.arange(side**2) * stride % side**2, side), axis=1) - settings.crop
     every = np.arange(_variants(settings))
     table = np.hstack([mirrors[every % len(mirrors)], shifts[every % len(shifts)]])
+    moves = np.tile(table, (2 + copies // len(table), 1)).take(variant, axis=0)
+    if not settings.rotate:
+        return moves, np.zeros(variant.shape)
     parts = streams.role("angles").uniform(rows)[:, None] + np.arange(copies)[:, None] / copies
-    return np.take(table, variant, axis=0, mode="wrap"), (2 * (parts % 1) - 1) * math.radians(settings.rotate)
+    return moves, (2 * (parts % 1) - 1) * math.radians(settings.rotate)
 
 
 def _variants(settings: AugmentSettings) -> int:
