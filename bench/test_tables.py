@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pytest
 from figures import record
-from measuring import time_ratio
+from measuring import processor_seconds, time_ratio
 
 from riskcurve.plugin import Context
 from riskcurve_plugins.sources.table import Table
@@ -33,4 +33,6 @@ def test_load_time(benchmark, path):
     ratio = time_ratio(benchmark, lambda: load(path), lambda: pd.read_csv(path), rounds=3)
     name = f"Table: loading 10⁶ rows of {COLUMNS} numbers from a CSV of {path.stat().st_size / 1e6:.0f} MB"
     record(name, benchmark.stats["min"], "s")
+    ours, theirs = (min(processor_seconds(read, path) for _ in range(3)) for read in (load, pd.read_csv))
+    record(f"{name}, processor time over `pandas.read_csv`", ours / theirs, "×")
     record(f"{name}, over `pandas.read_csv`", ratio, "×", most=2)

@@ -11,7 +11,6 @@ from typing import Any
 import click
 
 from riskcurve.analysis.text import printable
-from riskcurve_cli import process
 from riskcurve_cli.feedback import compile_notice, progress_bar
 
 _WIDEST = 100
@@ -60,8 +59,9 @@ def diagnose(table: Path, output: Path, quiet: bool, **options: Any) -> None:
     """
     from riskcurve.diagnosis.folder import REPORT
     from riskcurve.diagnosis.run import Request, run_diagnosis
+    from riskcurve.sweep.memory import keep_freed_memory
 
-    process.keep_freed_memory()
+    keep_freed_memory()
     how = {name: options.pop(name) for name in ("loss", "seed", "threads", "overwrite")}
     settings = options | {name: list(options[name]) or None for name in ("columns", "drop")}
     if (sheet := options["sheet"]) and sheet.isdecimal():

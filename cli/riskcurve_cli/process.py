@@ -2,16 +2,13 @@
 
 import atexit
 import contextlib
-import ctypes
 import gc
 import os
-import platform
 import signal
 import sys
 from typing import NoReturn
 
 _THREAD_LIMITS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def prepare() -> None:
@@ -24,15 +21,6 @@ def prepare() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="replace")
-
-
-def keep_freed_memory() -> None:
-    """Stops glibc from handing each batch's arrays back to the system, only to fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.malloc_trim(0)  # what reading a table has left
-        libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
 
 
 def leave(status: int | str | None) -> NoReturn:

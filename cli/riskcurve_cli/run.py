@@ -7,7 +7,6 @@ from pathlib import Path
 import click
 
 from riskcurve.analysis.text import printable
-from riskcurve_cli import process
 from riskcurve_cli.feedback import compile_notice, progress_bar
 from riskcurve_cli.show import print_summary
 
@@ -40,6 +39,7 @@ def run(
     from riskcurve.evaluation.plan import Plan
     from riskcurve.study.load import load_study
     from riskcurve.sweep.choice import thread_count, workers_for
+    from riskcurve.sweep.memory import keep_freed_memory
     from riskcurve.sweep.run import run_plan
     from riskcurve_cli.dry_run import print_forecast
 
@@ -50,7 +50,7 @@ def run(
         if not quiet:
             feedback.enter_context(compile_notice())
         plan = Plan(load_study(study, replicates=replicates, overrides=overrides))
-        process.keep_freed_memory()
+        keep_freed_memory()
         for note in () if quiet else plan.notes:
             click.echo(printable(note))
         if dry_run or output is None:

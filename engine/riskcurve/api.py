@@ -40,9 +40,10 @@ def run(
     from riskcurve.study.load import load_study
     from riskcurve.sweep.choice import workers_for
     from riskcurve.sweep.job import hold_libraries_to_one_thread
+    from riskcurve.sweep.memory import expect_large_arrays
     from riskcurve.sweep.run import run_plan
 
-    _keep_freed_memory()
+    expect_large_arrays()
     plan = Plan(load_study(study, replicates=replicates, overrides=overrides, plugins=plugins))
     _log(plan.notes)
     with hold_libraries_to_one_thread(), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
@@ -69,12 +70,13 @@ def diagnose(
     """
     from riskcurve.diagnosis.run import Request, run_diagnosis
     from riskcurve.sweep.job import hold_libraries_to_one_thread
+    from riskcurve.sweep.memory import expect_large_arrays
 
     def watch(notes: Sequence[str], _: int) -> contextlib.nullcontext[None]:
         _log(notes)
         return contextlib.nullcontext()
 
-    _keep_freed_memory()
+    expect_large_arrays()
     with hold_libraries_to_one_thread(), tempfile.TemporaryDirectory(prefix="riskcurve-") as scratch:
         folder = Path(scratch if output is None else output)
         request = Request(table, {"target": target, **settings}, folder, loss, seed, threads, overwrite)
@@ -90,11 +92,6 @@ def load(path: str | os.PathLike[str]) -> xr.DataTree:
         xr.open_datatree(stream, engine="h5netcdf") as tree,
     ):
         return tree.load()
-
-
-def _keep_freed_memory() -> None:
-    """Once glibc has freed a block this large, it stops handing each batch's arrays back to the system."""
-    np.empty(31 << 20, np.uint8)
 
 
 def _log(notes: Sequence[str]) -> None:

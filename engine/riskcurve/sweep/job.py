@@ -17,6 +17,7 @@ from riskcurve.errors import InputError
 from riskcurve.evaluation.plan import Plan
 from riskcurve.store.identity import differences
 from riskcurve.study.load import build_study
+from riskcurve.sweep.memory import keep_freed_memory
 from riskcurve.sweep.workers import Outcome, Span, run_task
 
 Place: TypeAlias = tuple[int, int, int]  # a block's cell, start and stop
@@ -88,6 +89,7 @@ def _open(job: Job) -> tuple[Plan, object]:
     if found := "; ".join(differences(theirs, ours)):
         raise InputError(f"a worker would give other numbers: {found}. Give every worker the same versions.")
     hold_libraries_to_one_thread()
+    keep_freed_memory()
     return plan, folder
 
 

@@ -62,7 +62,8 @@ class BulkReader:
             compression=None,
             decimal=self._mark or "\x01",  # with no mark known, only whole numbers pass
             dtype={j: np.float64 if numeric[j] else "category" for j in range(len(numeric))},
-            na_values={j: MISSING for j in range(len(numeric)) if numeric[j]},
+            # pandas prepares each column's marks anew, unless all share them.
+            na_values=MISSING if all(numeric) else {j: MISSING for j in range(len(numeric)) if numeric[j]},
             keep_default_na=False,
             skipinitialspace=not all(numeric),  # it matters before quotes only, and is slow
             skip_blank_lines=False,
