@@ -39,6 +39,7 @@ from riskcurve.data.expression import Expression
 from riskcurve.data.folds import given_splits, held_rows, holdout_splits, kfold_splits, leave_one_out_splits
 from riskcurve.data.scaling import scaled, scaling_of
 from riskcurve.errors import InputError, SettingError, suggest
+from riskcurve.lazy import lazy
 from riskcurve.solvers.basis import Basis, Columns, Monomials, monomial_count, monomial_names
 from riskcurve.solvers.gaussian import gaussian_block, gaussian_kernel, total_spread
 from riskcurve.solvers.linear_family import LinearFamily
@@ -114,6 +115,8 @@ __all__ = [  # noqa: RUF022 (grouped by use)
     "scaled",
     "scaling_of",
     "Expression",
+    # Toolkit: a cached property that makes no other thread wait
+    "lazy",
     # Toolkit: bases and solvers
     "Basis",
     "Columns",

@@ -1,7 +1,6 @@
 """Scores one path on one batch of training sets."""
 
 from collections.abc import Callable, Hashable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from riskcurve.evaluation.fitting import Fitter
 from riskcurve.evaluation.losses import Loss, LossSums
 from riskcurve.evaluation.risk import Judge
 from riskcurve.evaluation.validation import cross_validate
+from riskcurve.lazy import lazy
 
 Scores = dict[str, Floats]  # each is (sets, ..., candidates), but for counts
 
@@ -41,6 +41,7 @@ class Trial(Training):
         self._batch, self._cell, self._fitter, self._judge = batch, batch.cell, fitter, judge
         self._same = batch.cell.whole and not fitter.random
         self._sets = batch.sets.take(slice(0, 1)) if self._same else batch.sets
+        self._offers: dict[str, Floats] = {}
         self.shape = batch.cell.shape
 
     def scores(self, entry: Entry) -> Scores:
@@ -73,15 +74,11 @@ class Trial(Training):
             self._offers[name] = self._fitted.gather(lambda fits: getattr(fits, name)())
         return self._offers[name]
 
-    @cached_property
-    def _offers(self) -> dict[str, Floats]:
-        return {}
-
-    @cached_property
+    @lazy
     def _fitted(self) -> Fitted:
         return self._fitter.fit(self._sets)
 
-    @cached_property
+    @lazy
     def _train_error(self) -> Floats:
         known = self._fitted.train_error()
         return self._train_losses(self._cell.loss).mean() if known is None else known

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from riskcurve.compute.lanes import LANES, load, load_some, padded, scratch, sto
 from riskcurve.compute.matrices import ADD_LOWER, SET, multiply, multiply_onto
 from riskcurve.contracts.sets import Splits, TrainingSets
 from riskcurve.data.scaling import CONSTANT, NO_WEIGHTS, scaling_of
+from riskcurve.lazy import lazy
 from riskcurve.solvers.basis import Basis
 
 _ROWS_AT_ONCE = 64
@@ -116,7 +116,7 @@ class Design:
         _fill_rows(self._parts, start, out)
         return out
 
-    @cached_property
+    @lazy
     def moments(self) -> Moments:
         nothing = np.zeros(len(self) + 1, np.int64)
         return self.without(Splits(np.arange(len(self)), nothing[1:], nothing, nothing[:0]))[0]
@@ -138,7 +138,7 @@ class Design:
         weights = NO_WEIGHTS if self.weights is None else self.weights
         return self.z, self.y, weights, self.frame.shift, self.frame.gain, self.frame.offset
 
-    @cached_property
+    @lazy
     def _products(self) -> Floats:
         width = self.z.shape[2] + 2
         out = np.zeros((len(self), width, width))

@@ -1,11 +1,10 @@
 """Solves with A + lam I for a path of lam, where A is a weighted Gaussian kernel matrix."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from riskcurve.plugin import Floats, Ints, gaussian_block, helper, kernel, lanes
+from riskcurve.plugin import Floats, Ints, gaussian_block, helper, kernel, lanes, lazy
 from riskcurve_plugins.families.kernels import band, cholesky, shifted
 from riskcurve_plugins.families.kernels.similarity import by_column
 from riskcurve_plugins.families.kernels.tiles import AREA, SIDE, blocks, clear, entry, place, row, set_row
@@ -38,7 +37,7 @@ class Covariance:
     def __init__(self, x: Floats, gammas: Floats, roots: Floats, lams: Floats) -> None:
         self.points, self.lams = Points(x, by_column(x), gammas, roots), lams
 
-    @cached_property
+    @lazy
     def reduction(self) -> Reduction:
         return Reduction(*_reduce(self.points, self.lams.min() / 100))
 

@@ -1,5 +1,4 @@
 from collections.abc import Collection
-from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -17,6 +16,7 @@ from riskcurve.plugin import (
     Simpler,
     Splits,
     TrainingSets,
+    lazy,
 )
 from riskcurve_plugins.families.kernels.covariance import FEW_LAMS, Covariance
 from riskcurve_plugins.families.kernels.left_out import solve_folds
@@ -135,6 +135,6 @@ class _Posterior(Fits):
         solve_folds(self._covariance.reduction, self._lams, folds, misses, refit)
         return HeldOut(self._sets.y[held][:, None] - misses, refit)
 
-    @cached_property
+    @lazy
     def _constant_dual(self) -> Floats:
         return self._covariance.solve(self._roots)[0]
