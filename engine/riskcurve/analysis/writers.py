@@ -101,7 +101,7 @@ def _parquet(path: Path, columns: Mapping[str, Kind], blocks: Iterable[Block]) -
         import pyarrow as pa
         import pyarrow.parquet
     except ImportError:
-        raise InputError("Parquet needs pyarrow: pip install 'riskcurve[parquet]', or export .csv.") from None
+        raise InputError("Parquet needs pyarrow. Run `pip install pyarrow`, or export .csv.") from None
 
     types = {"text": pa.string(), "float": pa.float64(), "int": pa.int64(), "bool": pa.bool_()}
     schema = pa.schema([(name, types[kind]) for name, kind in columns.items()])

@@ -55,7 +55,7 @@ def _read_parquet(path: Path, label: str) -> Grid:
     try:
         import pyarrow.parquet
     except ImportError:
-        raise InputError(f"{label} is Parquet, which needs: pip install 'riskcurve[parquet]'") from None
+        raise InputError(f"{label} is Parquet, which needs pyarrow. Run `pip install pyarrow`.") from None
     try:
         with pyarrow.parquet.ParquetFile(path) as file:
             check_size(label, file.metadata.num_rows, file.metadata.num_columns)
