@@ -12,6 +12,7 @@ import click
 
 from riskcurve.analysis.text import printable
 from riskcurve_cli.feedback import compile_notice, progress_bar
+from riskcurve_cli.options import output_option
 
 _WIDEST = 100
 
@@ -19,14 +20,7 @@ _WIDEST = 100
 @click.command()
 @click.argument("table", type=click.Path(path_type=Path))
 @click.option("--target", required=True, metavar="NAME", help="The column to predict.")
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder to write.",
-)
+@output_option("DIR", "The folder to write.")
 @click.option("--column", "columns", multiple=True, metavar="NAME", help="An input; repeat it for each.")
 @click.option("--drop", multiple=True, metavar="NAME", help="A column that is no input; repeat it for each.")
 @click.option("--group-column", metavar="NAME", help="Rows that agree in it stay together in every split.")

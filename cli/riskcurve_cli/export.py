@@ -4,18 +4,12 @@ from pathlib import Path
 
 import click
 
-from riskcurve_cli.options import select_option
+from riskcurve_cli.options import output_option, select_option
 
 
 @click.command()
 @click.argument("result", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(path_type=Path),
-    help="A .csv, .parquet, .md or .tex file.",
-)
+@output_option("FILE", "A .csv, .parquet, .md or .tex file.")
 @select_option
 @click.option(
     "--columns", default="", metavar="NAME,NAME", help="Only these variables, such as risk,risk_se."

@@ -5,19 +5,12 @@ from pathlib import Path
 import click
 
 from riskcurve.analysis.text import printable
-from riskcurve_cli.options import select_option
+from riskcurve_cli.options import output_option, select_option
 
 
 @click.command()
 @click.argument("result", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder for the figures.",
-)
+@output_option("DIR", "The folder for the figures.")
 @click.option(
     "--format",
     type=click.Choice(["png", "svg", "pdf"], case_sensitive=False),

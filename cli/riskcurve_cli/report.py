@@ -5,19 +5,12 @@ from pathlib import Path
 import click
 
 from riskcurve.analysis.text import printable
-from riskcurve_cli.options import select_option
+from riskcurve_cli.options import output_option, select_option
 
 
 @click.command()
 @click.argument("result", type=click.Path(path_type=Path))
-@click.option(
-    "-o",
-    "--output",
-    required=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE.html",
-    help="The page to write.",
-)
+@output_option("FILE.html", "The page to write.")
 @select_option
 def report(result: Path, output: Path, select: tuple[str, ...]) -> None:
     """Write a result's findings, figures and tables as one HTML page."""
