@@ -20,7 +20,7 @@ def found(tmp_path):
     def found(data, models, replicates=500, select=(), **top):
         study = {"data": data, "models": models} | top
         riskcurve.run(study, tmp_path / "out.h5", replicates=replicates, overwrite=True, threads=1)
-        every = findings(tmp_path / "out.h5", select)
+        every = findings(str(tmp_path / "out.h5"), select)
         return {each.verdict if each.kind == "caution" else each.kind: each for each in every[::-1]} | {
             "all": every
         }
@@ -142,6 +142,23 @@ def test_noise_is_not_taken_for_a_signal(found, classes):
         found(table(seed, 0, 100, classes, n=85), models, 20)["baseline"].verdict for seed in range(12)
     ]
     assert set(verdicts) == {"nothing"}
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "brier", "log"])
+def test_a_modest_signal_in_unequal_classes_is_found(found, loss):
+    """The gap is too small for two separate error bars to show."""
+    data = table(0, 0.7, 460, n=368)
+    data["path"]["y"] = (data["path"]["y"] > 0.5) * 1
+    models = {"fit": {"family": "logistic", "degree": [0, 1], "ridge": {"lam": np.arange(1.0, 80).tolist()}}}
+    answers = found(data, models, 40, loss=loss)
+    assert answers["baseline"].verdict == "beats"
+    assert answers["baseline"].evidence["gap"] < 4 * np.sqrt(2) * answers["best"].evidence["se"]
+
+
+def test_a_rare_miss_gets_a_binomial_error_bar(found):
+    best = found(table(0, 40, 300, True, n=270), {"t": {"family": "tree", "depth": [0, 1]}}, 400)["best"]
+    risk = best.evidence["value"]
+    assert 0 < risk < 0.03 and best.evidence["se"] == pytest.approx(np.sqrt(risk * (1 - risk) / 300), rel=0.2)
 
 
 def test_a_table_with_a_signal_gets_the_four_answers_at_its_largest_n(found):

@@ -1,5 +1,6 @@
 """All that `show` and the report say of a result file, as plain data."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -52,9 +53,9 @@ class Summary:
     selection: list[Choice]  # among the models
 
 
-def findings(path: Path, select: Iterable[str] = ()) -> list[Finding]:
+def findings(path: str | os.PathLike[str], select: Iterable[str] = ()) -> list[Finding]:
     """A result's conclusions, the most important first. `select` holds NAME=VALUE words."""
-    with open_result(path) as file:
+    with open_result(Path(path)) as file:
         return conclude(StoredResult(file, select))
 
 

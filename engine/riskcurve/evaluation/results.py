@@ -63,7 +63,7 @@ def _means(own: dict[tuple[str, str], Array], count: int) -> dict[str, Array]:
         if variable not in VARIABLES or variable in ("unconverged", "failed"):
             continue
         if kind == "sums":
-            results[name] = values / count
+            results[name] = np.sqrt(values / count) if variable == "test_se" else values / count
         elif kind == "replicates":
             teams = own.get(("teams", name))
             units = teams if teams is not None and moments.units(teams) > 1 else values

@@ -105,7 +105,8 @@ class TableJudge(Judge):
             rows = np.argsort(~mask, axis=1, kind="stable")[:, : np.count_nonzero(mask, axis=1).max()]
             x, y, mask = x[0].take(rows, axis=0), y.take(rows), np.take_along_axis(mask, rows, axis=1)
         losses = self._test(fitted, x, y, mask)
-        return {"risk": losses.mean(), "test_se": losses.row_se()}
+        # Squares are averaged: a mean of errors is too small where few test sets meet a rare, large loss.
+        return {"risk": losses.mean(), "test_se": losses.row_se() ** 2}
 
     def _test(self, fitted: Fitted, x: Floats, y: Floats, usable: Bools) -> LossSums:
         """Also notes how far the fits of each pair differ."""

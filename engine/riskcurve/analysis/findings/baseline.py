@@ -86,18 +86,32 @@ def _level(baseline: Standing) -> float:
 
 
 def _luck(leader: Standing, baseline: Standing) -> float:
-    """The scale of the gaps that chance gives where there is no signal.
-
-    For squared error this makes a likelihood-ratio test, with z² = rows × gap / variance, or less where
-    the fit explains more of its training rows than of held-out ones.
-    """
+    """The scale of the gaps that chance gives where there is no signal."""
     separate, rows = leader.gap_se(baseline), leader.result.independent_rows(leader.cell)
-    if leader.result.loss != "squared" or not rows or baseline.value <= 0:
+    if not rows or _level(baseline) <= 0:
         return separate
-    explained = max(
-        baseline.read("train_error") - leader.read("train_error"), baseline.value - leader.value, 0
-    )
-    # A few large targets give chance more room. The baseline's own error shows how much.
-    spread = max(baseline.value / math.sqrt(rows), baseline.se / math.sqrt(2))
-    paired = math.sqrt(explained / baseline.value) * math.hypot(spread, math.sqrt(2) * leader.monte_carlo_se)
-    return min(separate, paired)
+    paired = _shuffled_labels if leader.result.loss == "zero_one" else _likelihood_ratio
+    return min(separate, paired(leader, baseline, rows))
+
+
+def _likelihood_ratio(leader: Standing, baseline: Standing, rows: int) -> float:
+    """z² is twice the gain in log likelihood, or less where the fit gains more on its training rows."""
+    level = _level(baseline)
+    explained = max(baseline.read("train_error") - leader.read("train_error"), level - leader.value, 0)
+    # A few large losses give chance more room. The baseline's own error shows how much.
+    usual = math.sqrt(level / 2) if leader.result.loss == "log" else level
+    spread = max(usual / math.sqrt(rows), baseline.se / math.sqrt(2))
+    return math.sqrt(explained / level) * math.hypot(spread, math.sqrt(2) * leader.monte_carlo_se)
+
+
+def _shuffled_labels(leader: Standing, baseline: Standing, rows: int) -> float:
+    """A permutation test, at whichever share of rows given another class makes this gap likeliest.
+
+    With q the share of the other classes, z² is rows × gap × (gap + 1 - 2q) / (q (1 - q)). That is halved,
+    since each row also trains the fits that the others test.
+    """
+    others, gap = min(_level(baseline), 0.5), _level(baseline) - leader.value
+    if gap <= 0:
+        return math.inf
+    variance = 2 * others * (1 - others) / rows * gap / (gap + 1 - 2 * others)
+    return math.hypot(math.sqrt(variance), leader.monte_carlo_se)

@@ -66,7 +66,9 @@ def estimate(leader: Standing) -> Finding | None:
         return None
     risk, se = figure.value, math.nan if figure.se is None else figure.se
     if result.finite_data:
-        se = math.hypot(leader.se, figure.se or 0)
+        # The variance of a rare miss grows with its rate, and the pick may miss far more than the leader.
+        rows = result.independent_rows(cell) if result.loss == "zero_one" else None
+        se = math.hypot(max(leader.se, math.sqrt(risk * (1 - risk) / rows) if rows else 0), figure.se or 0)
     what = "the model and its settings" if across else "the settings"
     sentence = (
         f"Letting {choice.validation} choose {what} gives a risk of {wording.with_error(risk, se)}"
