@@ -200,3 +200,11 @@ def test_matplotlib_waits_until_it_is_needed_and_pyplot_is_never_imported(path):
         "riskcurve.plot(sys.argv[1], 'degree=3'); assert 'matplotlib.pyplot' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script, path], check=True)
+
+
+def test_the_best_models_figures_come_first():
+    data = {"source": "function", "truth": "sin(6 * x)", "n": [20, 40]}
+    models = {f"degree{degree}": {"family": "polynomial", "degree": degree} for degree in (0, 3, 1)}
+    names = riskcurve.plot(riskcurve.run({"data": data, "models": models}, replicates=50))
+    learning = [name.partition("-")[0] for name in names if "learning" in name]
+    assert learning == ["degree3", "degree1", "degree0"]

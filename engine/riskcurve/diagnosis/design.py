@@ -18,7 +18,7 @@ _SMALL_SHARES = (0.3, 0.45, 0.6, 0.8, 1)
 _SMALL_SET, _SMALLEST_SET = 160, 15
 _FOLDS = 5
 _SECONDS, _GROWTH = 14.0, 0.6  # of one thread, up to 1,000 rows; and the power of the rows beyond that
-_MOST_REPLICATES = 200
+_MOST_REPLICATES = 64  # by then, the table's size causes nearly all of the uncertainty
 # The engine reckons the fits, to size its blocks. These allow for the rest, such as predicting every row.
 _MARKUPS = {"knn": 2.5, "random_features": 5.0, "svm": 1.5, "gaussian_process": 0.6, "logistic": 0.5}
 _WIDE = 0.1  # inputs to a training row

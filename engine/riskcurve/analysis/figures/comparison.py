@@ -52,6 +52,12 @@ def charts(result: Result) -> Iterator[Chart]:
                 )
 
 
+def best_first(result: Result) -> list[Model]:
+    """In the leading cell. Models that have no figure there come last."""
+    ranked = _ranked(result.models, result.leading[0], _yardstick(result.models, result.leading))
+    return list(dict.fromkeys([*ranked, *result.models]))
+
+
 def _caption(result: Result, models: int, most: int) -> str:
     words = [_HINDSIGHT] * any(model.swept for model in result.models)
     words += [f"The best {most} of {models:,} models are drawn."] * (models > most)

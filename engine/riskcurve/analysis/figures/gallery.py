@@ -40,7 +40,8 @@ def gallery(stored: StoredResult, most: int = MOST_FIGURES) -> Gallery:
     if not (started := int(result.started().sum())):
         return Gallery({}, ["No replicate is done yet, so there is nothing to draw."])
     # Each model has a figure before any has two, so those past this many would have none.
-    drawn, skipped = result.models[:most], result.models[most:]
+    models = comparison.best_first(result)
+    drawn, skipped = models[:most], models[most:]
     found = [
         *comparison.charts(result),
         *(chart for model in drawn for kind in _KINDS for chart in kind.charts(model)),
