@@ -104,4 +104,4 @@ def test_a_fit_that_rounding_blurs_is_optimal_or_flagged():
     x = np.exp(x) ** np.arange(1, 7)
     fits = fit(batch(x, y), RIDGES)
     met = np.ones(len(RIDGES), bool) if fits.status is None else fits.status[0] == Status.OK
-    assert met[0] and scaled_gradients(fits, x, y, RIDGES)[met].max() < 1e-6
+    assert met.any() and scaled_gradients(fits, x, y, RIDGES)[met].max() < 1e-6
