@@ -100,8 +100,11 @@ def test_columns_of_very_different_sizes_converge(classes, ridges):
 
 def test_a_fit_that_rounding_blurs_is_optimal_or_flagged():
     """Log odds reach 1e10, where the Hessian cannot hold both a far row's curvature and the others'."""
-    x, y = data(50, 1, 5, seed=903)
-    x = np.exp(x) ** np.arange(1, 7)
-    fits = fit(batch(x, y), RIDGES)
-    met = np.ones(len(RIDGES), bool) if fits.status is None else fits.status[0] == Status.OK
-    assert met.any() and scaled_gradients(fits, x, y, RIDGES)[met].max() < 1e-6
+    met, gradients = [], []
+    for seed in range(900, 905):
+        x, y = data(50, 1, 5, seed=seed)
+        x = np.exp(x) ** np.arange(1, 7)
+        fits = fit(batch(x, y), RIDGES)
+        met.extend(np.ones(len(RIDGES), bool) if fits.status is None else fits.status[0] == Status.OK)
+        gradients.extend(scaled_gradients(fits, x, y, RIDGES))
+    assert np.mean(met) > 0.5 and np.max(np.compress(met, gradients)) < 1e-6
