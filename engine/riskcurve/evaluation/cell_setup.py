@@ -166,7 +166,8 @@ class CellSetup:
         held_out = 3 * self.shape.rows * max(path.size for entry in self.entries for path, _ in entry.paths)
         cached = schedule.power_of_two_below(_CACHED_FLOATS / (self.floats + held_out * bool(self.splits)))
         wanted = min(self._enough(_BATCH_SECONDS), max(cached, 8))
-        return max(min(wanted, schedule.power_of_two_below(BATCH_FLOATS / self.floats)), 1 + self.paired)
+        compared = isinstance(self.population, Sample) and self.paired and self.population.disjoint_pairs
+        return max(min(wanted, schedule.power_of_two_below(BATCH_FLOATS / self.floats)), 1 + compared)
 
     def _enough(self, seconds: float) -> int:
         side_by_side = self.seconds < _SMALL_SECONDS
