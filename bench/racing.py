@@ -11,8 +11,8 @@ import riskcurve
 RUN_SECONDS, PEER_SECONDS, BATCH_SECONDS = 0.3, 0.1, 0.03
 
 
-def our_seconds(study):
-    """The difference between a long run and a short one, and the long one's result."""
+def our_timer(study):
+    """A function that gives the difference between a long run and a short one; and a long one's result."""
     results = []
 
     def timed(replicates):
@@ -23,7 +23,7 @@ def our_seconds(study):
     fixed, count = min(timed(2), timed(2)), 8
     while (extra := timed(count) - fixed) < RUN_SECONDS:
         count = 2 * round(count * min(0.7 * RUN_SECONDS / max(extra, 1e-3), 16))
-    return extra / (count - 2), results[-1]
+    return lambda: (timed(count) - fixed) / (count - 2), results[-1]
 
 
 def unchecked():
@@ -55,5 +55,6 @@ def disagreement(result, peer, source):
         mean, error = (result["m"][name].values.ravel() for name in (path, f"{path}_se"))
         # A few samples of a skewed loss can understate its spread.
         spread = np.maximum(theirs.std(0, ddof=1), error * np.sqrt(result["replicates_done"].item()))
-        gaps.extend(np.abs(theirs.mean(0) - mean) / np.hypot(error, spread / np.sqrt(len(theirs))))
+        allowed = np.hypot(error, spread / np.sqrt(len(theirs))) + 1e-12  # a figure may be exact
+        gaps.extend(np.abs(theirs.mean(0) - mean) / allowed)
     return np.max(gaps)

@@ -6,13 +6,13 @@ import tracemalloc
 
 import figures
 import pytest
-from racing import disagreement, our_seconds, peer_seconds
+from racing import disagreement, our_timer, peer_seconds
 from workloads import WORKLOADS
 
 from riskcurve.evaluation.plan import Plan
 from riskcurve.study.load import load_study
 
-LEAST_RATIO = 2
+LEAST_RATIO, ROUNDS = 2, 3
 SLACK = 0.35  # in an exponent, for data that outgrow a cache
 
 
@@ -21,6 +21,15 @@ def fastest_peer(workload, n):
     for name, peer in workload.peers.items():
         times[name] = peer_seconds(peer, workload.source(n), min(times.values(), default=math.inf))
     return min(times.items(), key=lambda entry: entry[1])
+
+
+def race(timer, workload, n):
+    """The fastest peer's name, and each side's best time. They take turns, to meet the same load."""
+    ours, (winner, theirs) = timer(), fastest_peer(workload, n)
+    for _ in range(ROUNDS - 1):
+        ours = min(ours, timer())
+        theirs = min(theirs, peer_seconds(workload.peers[winner], workload.source(n)))
+    return winner, ours, theirs
 
 
 def peak_bytes(study):
@@ -45,11 +54,11 @@ def ratio_cell(seconds, ratio):
 def test_workload(one_core, workload):
     sizes, times, ratios, winners = workload.sizes, [], [], []
     for n in sizes:
-        seconds, result = our_seconds(workload.study(n))
+        timer, result = our_timer(workload.study(n))
         if n == sizes[0]:
             for name, peer in workload.peers.items():
                 assert disagreement(result, peer, workload.source(n)) < 5, f"{name} gives other numbers"
-        winner, theirs = fastest_peer(workload, n)
+        winner, seconds, theirs = race(timer, workload, n)
         times.append(seconds), ratios.append(theirs / seconds), winners.append(winner)
 
     peaks = [peak_bytes(workload.study(n)) for n in sizes[1:]]
