@@ -69,7 +69,7 @@ def test_workload(one_core, workload):
         " / ".join(f"{n:,}" for n in sizes),
         *map(ratio_cell, times, ratios),
         " / ".join(winners) if len(set(winners)) > 1 else winners[0],
-        f"{time_power:.1f}, {memory_power:.1f}",
+        f"{time_power:.1f}, {memory_power:z.1f}",
     ]
     assert time_power < workload.time_power + SLACK and memory_power < workload.memory_power + SLACK
     assert min(ratios) >= LEAST_RATIO

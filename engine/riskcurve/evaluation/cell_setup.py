@@ -163,8 +163,12 @@ class CellSetup:
     @cached_property
     def batch(self) -> int:
         """Long enough to hide the interpreter's overhead, and no longer, to stay in the cache."""
-        held_out = 3 * self.shape.rows * max(path.size for entry in self.entries for path, _ in entry.paths)
-        cached = schedule.power_of_two_below(_CACHED_FLOATS / (self.floats + held_out * bool(self.splits)))
+        held_out = 3 * self.shape.rows * bool(self.splits)
+        # Predictions pass through the cache more than once, beside the terms that they are made from.
+        scored = max(
+            max(held_out, self.points(entry)) * path.size for entry in self.entries for path, _ in entry.paths
+        )
+        cached = schedule.power_of_two_below(_CACHED_FLOATS / (self.floats + scored))
         wanted = min(self._enough(_BATCH_SECONDS), max(cached, 8))
         compared = isinstance(self.population, Sample) and self.paired and self.population.disjoint_pairs
         return max(min(wanted, schedule.power_of_two_below(BATCH_FLOATS / self.floats)), 1 + compared)
