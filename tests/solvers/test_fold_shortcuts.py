@@ -8,6 +8,7 @@ import naive
 import riskcurve
 from riskcurve.solvers.linear_family import LinearFits
 from riskcurve.solvers.ridge import Ridge
+from riskcurve_plugins.schemes.splitting import KFold
 
 LAMS = {"lam": [0.01, 0.1, 1, 10, 100, 1e4, 1e9]}
 MODELS = {
@@ -47,3 +48,20 @@ def test_degrees_of_freedom_equal_the_summed_leverages(monkeypatch, lams):
     monkeypatch.setattr(Ridge, "dof", Ridge._summed_leverages)
     slow = naive.run_table(x, y, model, validation={"v": {"scheme": "aic"}})
     assert_allclose(quick["v/score"], slow["v/score"], rtol=1e-12)
+
+
+def test_a_scheme_may_give_some_sets_fewer_repeats(monkeypatch):
+    def uneven(self, settings, sets, population, splits=KFold.splits):
+        every = splits(self, settings, sets, population)
+        return every.part(0, len(every) - settings.folds)
+
+    monkeypatch.setattr(KFold, "splits", uneven)
+    data, validation = (
+        {"source": "linear", "features": 2, "n": 100},
+        {"cv": {"scheme": "kfold", "repeats": 2}},
+    )
+    study = {"data": data, "models": {"m": {"family": "linear"}}, "validation": validation}
+    quick = riskcurve.run(study, replicates=4)
+    monkeypatch.setattr(LinearFits, "held_out_error", lambda *_: None)
+    assert_allclose(quick["m/cv/error"], riskcurve.run(study, replicates=4)["m/cv/error"])
+    assert np.isfinite(quick["m/cv/error"])

@@ -24,7 +24,7 @@ def cross_validate(
     repeats = int(splits.repeat.max()) + 1
     sums, unit = LossSums(loss, len(sets) * repeats, fitter.path.size), splits.owner * repeats + splits.repeat
     # The `fold_se` of a lone split comes from the losses of its rows.
-    errors = fitted.held_out_error(splits) if np.bincount(unit).min() > 1 else None
+    errors = fitted.held_out_error(splits) if np.bincount(unit, minlength=len(sums.rows)).min() > 1 else None
     if errors is None:
         _add_predicted(sums, unit, fitter, fitted, sets, splits)
     else:
