@@ -73,6 +73,7 @@ class Index:
         """Prepares the general search when it is first needed."""
         if self._boxes is None:
             points, _, wanted, line = self._memory
+            # A line needs no boxes, but the kernel takes some.
             self._boxes = Boxes(
                 *build(points[:1] if line.size else points, _leaf_blocks(len(points), wanted))
             )
